@@ -1,0 +1,20 @@
+//! Claude Code for `token-optimizer`: its session store, hooks and command line.
+
+use std::path::PathBuf;
+
+use token_optimizer_core::Environment;
+
+/// The Claude Code adapter.
+#[derive(Debug, Clone)]
+pub struct Claude {
+    env: Environment,
+    root: PathBuf,
+}
+
+impl Claude {
+    /// The adapter for the store that Claude Code itself would use in `env`.
+    pub fn new(env: &Environment) -> Self {
+        let root = env.path_var("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.home().join(".claude"));
+        Self { env: env.clone(), root }
+    }
+}

@@ -1,0 +1,135 @@
+//! The folders, variables and clock that the library works with.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use crate::{Error, Result};
+
+const NAME: &str = "token-optimizer";
+
+/// Everything that the library knows about the machine.
+///
+/// Only [`Environment::from_process`] looks at the real process, so a test or an embedding program can
+/// describe any other machine with [`Environment::at`].
+#[derive(Debug, Clone)]
+pub struct Environment {
+    home: PathBuf,
+    cwd: PathBuf,
+    vars: BTreeMap<String, String>,
+    config_dir: PathBuf,
+    data_dir: PathBuf,
+    cache_dir: PathBuf,
+    fixed_time: Option<Timestamp>,
+}
+
+impl Environment {
+    /// The home folder, working folder, variables and platform folders of this process.
+    pub fn from_process() -> Result<Self> {
+        let mut env = Self::at(dirs::home_dir().ok_or(Error::NoHome)?);
+        // A deleted working folder must not stop a hook, which is told its folder anyway.
+        env.cwd = std::env::current_dir().unwrap_or(env.cwd);
+        env.vars = std::env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
+            .collect();
+        env.config_dir = dirs::config_dir().map_or(env.config_dir, |dir| dir.join(NAME));
+        env.data_dir = dirs::data_dir().map_or(env.data_dir, |dir| dir.join(NAME));
+        env.cache_dir = dirs::cache_dir().map_or(env.cache_dir, |dir| dir.join(NAME));
+        Ok(env)
+    }
+
+    /// A machine whose home and working folder is `home`, with no variables and the Linux folder layout.
+    pub fn at(home: impl Into<PathBuf>) -> Self {
+        let home = home.into();
+        Self {
+            cwd: home.clone(),
+            vars: BTreeMap::new(),
+            config_dir: home.join(".config").join(NAME),
+            data_dir: home.join(".local/share").join(NAME),
+            cache_dir: home.join(".cache").join(NAME),
+            fixed_time: None,
+            home,
+        }
+    }
+
+    /// Sets the working folder, which selects the project.
+    #[must_use]
+    pub fn with_cwd(mut self, cwd: impl Into<PathBuf>) -> Self {
+        self.cwd = cwd.into();
+        self
+    }
+
+    /// Sets one variable.
+    #[must_use]
+    pub fn with_var(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.vars.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// Stops the clock at `now`.
+    #[must_use]
+    pub fn with_time(mut self, now: Timestamp) -> Self {
+        self.fixed_time = Some(now);
+        self
+    }
+
+    /// The user's home folder.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// The working folder.
+    pub fn cwd(&self) -> &Path {
+        &self.cwd
+    }
+
+    /// The present moment.
+    pub fn now(&self) -> Timestamp {
+        self.fixed_time.unwrap_or_else(Timestamp::now)
+    }
+
+    /// A variable's value; an empty one counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        // Windows spells `PATH` as `Path`, and does not tell names apart by case.
+        let folded = || self.vars.iter().find(|(key, _)| cfg!(windows) && key.eq_ignore_ascii_case(name));
+        self.vars.get(name).or_else(|| folded().map(|(_, value)| value)).map(String::as_str).filter(|v| !v.is_empty())
+    }
+
+    /// Every variable, for the programs that the library starts.
+    pub fn vars(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.vars.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// A variable that names a path, made absolute by [`Environment::expand`].
+    pub fn path_var(&self, name: &str) -> Option<PathBuf> {
+        self.var(name).map(|value| self.expand(value))
+    }
+
+    /// `path` with a leading `~` as the home folder, and a relative one under the working folder.
+    pub fn expand(&self, path: &str) -> PathBuf {
+        match Path::new(path).strip_prefix("~") {
+            Ok(rest) => self.home.join(rest),
+            Err(_) => self.cwd.join(path),
+        }
+    }
+
+    /// Where `config.toml` is.
+    pub fn config_dir(&self) -> PathBuf {
+        self.own_home().unwrap_or_else(|| self.config_dir.clone())
+    }
+
+    /// Where checkpoints, claims and the list of what was forgotten are.
+    pub fn data_dir(&self) -> PathBuf {
+        self.own_home().unwrap_or_else(|| self.data_dir.clone()).join("data")
+    }
+
+    /// Where the index and other disposable files are.
+    pub fn cache_dir(&self) -> PathBuf {
+        self.own_home().map_or_else(|| self.cache_dir.clone(), |home| home.join("cache"))
+    }
+
+    fn own_home(&self) -> Option<PathBuf> {
+        self.path_var("TOKEN_OPTIMIZER_HOME")
+    }
+}

@@ -1,0 +1,60 @@
+//! What can go wrong.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of any fallible call in this library.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Each message names the path, setting or id at fault.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder could not be read or written.
+    #[error("{}: {source}", path.display())]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// A SQLite database could not be used.
+    #[error("{}: {source}", path.display())]
+    Database {
+        /// The database file.
+        path: PathBuf,
+        /// What SQLite said.
+        source: rusqlite::Error,
+    },
+    /// A file was read but not understood.
+    #[error("{}: {reason}", path.display())]
+    Format {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// Input from the caller was not understood, or is past a stated limit.
+    #[error("{0}")]
+    Input(String),
+    /// The process has no home folder.
+    #[error("the home folder is unknown; set HOME")]
+    NoHome,
+}
+
+impl Error {
+    /// For `map_err`: a system error at `path`.
+    pub fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { path: path.to_owned(), source }
+    }
+
+    /// For `map_err`: a SQLite error in the database at `path`.
+    pub fn database(path: &Path) -> impl FnOnce(rusqlite::Error) -> Self {
+        move |source| Self::Database { path: path.to_owned(), source }
+    }
+
+    /// The file at `path` is not what it should be.
+    pub fn format(path: &Path, reason: impl ToString) -> Self {
+        Self::Format { path: path.to_owned(), reason: reason.to_string() }
+    }
+}
