@@ -1,5 +1,8 @@
 //! Claude Code for `token-optimizer`: its session store, hooks and command line.
 
+mod log;
+mod store;
+
 use std::path::PathBuf;
 
 use token_optimizer_core::Environment;
