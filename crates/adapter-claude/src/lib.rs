@@ -1,5 +1,6 @@
 //! Claude Code for `token-optimizer`: its session store, hooks and command line.
 
+mod handoff;
 mod log;
 mod store;
 

@@ -1,5 +1,7 @@
 //! OpenClaw for `token-optimizer`: its session store, hooks and command line.
 
+mod handoff;
+
 use std::path::PathBuf;
 
 use token_optimizer_core::Environment;

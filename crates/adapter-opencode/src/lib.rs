@@ -1,5 +1,7 @@
 //! OpenCode for `token-optimizer`: its session store, hooks and command line.
 
+mod handoff;
+
 use std::path::PathBuf;
 
 use token_optimizer_core::Environment;

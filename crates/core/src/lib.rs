@@ -12,6 +12,6 @@ pub mod source;
 
 pub use environment::Environment;
 pub use error::{Error, Result};
-pub use handoff::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, StartSource};
+pub use handoff::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, StartSource, dialect};
 pub use model::*;
 pub use session_log::{Cursor, Listing, SessionLog, SessionRef, Sink};

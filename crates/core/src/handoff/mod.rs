@@ -1,5 +1,7 @@
 //! How a brief reaches a runtime.
 
+pub mod dialect;
+
 use std::path::PathBuf;
 
 use serde_json::Value;

@@ -1,0 +1,113 @@
+//! Claude Code's hooks and command line.
+
+use serde_json::Value;
+use token_optimizer_core::dialect::{self, CommandHooks};
+use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
+
+use crate::Claude;
+
+/// The prompt hook also fires for these, with no flag to tell them from a person's words.
+const MACHINE_PROMPTS: [&str; 5] =
+    ["<task-notification", "<teammate-message", "<cross-session-message", "<scheduled-task", "<channel "];
+
+/// Claude Code works within this much of a larger window.
+const WORKING_WINDOW: u64 = 400_000;
+/// It compacts when this much of the working window is left.
+const COMPACTION_RESERVE: u64 = 33_000;
+
+const HOOKS: CommandHooks = CommandHooks {
+    prompt: |text| HookEvent::Prompt {
+        text: text.to_owned(),
+        human: !MACHINE_PROMPTS.iter().any(|tag| text.trim_start().starts_with(tag)),
+    },
+    delegates: |tool| matches!(tool, "Agent" | "Task"),
+};
+
+impl Handoff for Claude {
+    fn decode(&self, input: &Value) -> Result<Option<HookCall>> {
+        let window = input["context_window"]["context_window_size"].as_u64();
+        Ok(HOOKS.decode(input)?.map(|call| HookCall {
+            compacts_at: window.and_then(|window| window.min(WORKING_WINDOW).checked_sub(COMPACTION_RESERVE)),
+            takes_context: call.takes_context || call.event == HookEvent::BeforeDelegation,
+            ..call
+        }))
+    }
+
+    fn encode(&self, call: &HookCall, reply: &HookReply) -> Option<String> {
+        dialect::command_reply(call, reply)
+    }
+
+    fn launch(&self, prompt: &str) -> Launch {
+        Launch::new("claude", &["--", prompt])
+    }
+
+    fn resume(&self, session: &SessionRef) -> Launch {
+        Launch::new("claude", &["--resume", &session.id])
+    }
+
+    fn caller(&self) -> Option<Caller> {
+        let session_id = self.env.var("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
+        (session_id.is_some() || self.env.var("CLAUDECODE").is_some())
+            .then_some(Caller { session_id, audience: Audience::Owner })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use token_optimizer_core::Environment;
+
+    use super::*;
+
+    fn claude() -> Claude {
+        Claude::new(&Environment::at("/home/dev"))
+    }
+
+    #[test]
+    fn a_stop_call_carries_its_place_and_the_point_of_compaction() {
+        for (window, compacts_at) in [(1_000_000, Some(367_000)), (200_000, Some(167_000)), (5, None)] {
+            let input = json!({
+                "session_id": "3bd80801", "transcript_path": "/home/dev/.claude/projects/p/3bd80801.jsonl",
+                "cwd": "/home/dev/shop", "prompt_id": "0c677637", "context_window": {"context_window_size": window},
+                "hook_event_name": "Stop", "stop_hook_active": false, "last_assistant_message": "First answer."
+            });
+            let expected = HookCall {
+                turn_id: Some("0c677637".into()),
+                cwd: Some("/home/dev/shop".into()),
+                transcript: Some("/home/dev/.claude/projects/p/3bd80801.jsonl".into()),
+                compacts_at,
+                takes_notice: true,
+                ..HookCall::new(HookEvent::TurnEnd { last_reply: Some("First answer.".into()) }, "Stop", "3bd80801")
+            };
+            assert_eq!(claude().decode(&input).unwrap(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn a_task_notice_is_not_a_person() {
+        for (text, human) in [("<task-notification>\n<task-id>a9", false), ("why a <task-notification>?", true)] {
+            let input = json!({"session_id": "s", "hook_event_name": "UserPromptSubmit", "prompt": text});
+            assert_eq!(claude().decode(&input).unwrap().unwrap().event, HookEvent::Prompt { text: text.into(), human });
+        }
+    }
+
+    #[test]
+    fn both_names_of_the_subagent_tool_delegate() {
+        for (tool, delegates) in [("Agent", true), ("Task", true), ("TaskCreate", false)] {
+            let input = json!({"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": tool});
+            assert_eq!(claude().decode(&input).unwrap().is_some_and(|call| call.takes_context), delegates, "{tool}");
+        }
+    }
+
+    #[test]
+    fn a_prompt_is_never_a_flag() {
+        assert_eq!(claude().launch("--help").args, ["--", "--help"]);
+    }
+
+    #[test]
+    fn its_agents_are_recognised() {
+        let env = Environment::at("/home/dev").with_var("CLAUDECODE", "1").with_var("CLAUDE_CODE_SESSION_ID", "s");
+        assert_eq!(Claude::new(&env).caller().unwrap().session_id.as_deref(), Some("s"));
+        assert_eq!(claude().caller(), None);
+    }
+}

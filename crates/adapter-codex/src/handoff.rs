@@ -1,0 +1,102 @@
+//! Codex's hooks and command line.
+
+use serde_json::Value;
+use token_optimizer_core::dialect::{self, CommandHooks};
+use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
+
+use crate::Codex;
+
+const MACHINE_PROMPTS: [&str; 4] = ["<subagent_notification", "<hook_prompt", "<codex_internal_context", "<heartbeat"];
+
+/// Editors put the open files first, and the user's words after one of these.
+const REQUEST_HEADINGS: [&str; 2] = ["## My request for Codex:", "## My request:"];
+
+const HOOKS: CommandHooks = CommandHooks {
+    prompt: |text| {
+        let request = REQUEST_HEADINGS.iter().find_map(|heading| text.split_once(heading));
+        HookEvent::Prompt {
+            text: request.map_or(text, |(_, words)| words.trim()).to_owned(),
+            human: !MACHINE_PROMPTS.iter().any(|tag| text.trim_start().starts_with(tag)),
+        }
+    },
+    // The tool's namespace is glued to the front of its name.
+    delegates: |tool| tool.ends_with("spawn_agent"),
+};
+
+impl Handoff for Codex {
+    fn decode(&self, input: &Value) -> Result<Option<HookCall>> {
+        HOOKS.decode(input)
+    }
+
+    fn encode(&self, call: &HookCall, reply: &HookReply) -> Option<String> {
+        dialect::command_reply(call, reply)
+    }
+
+    fn launch(&self, prompt: &str) -> Launch {
+        Launch::new("codex", &["--", prompt])
+    }
+
+    fn resume(&self, session: &SessionRef) -> Launch {
+        Launch::new("codex", &["resume", &session.id])
+    }
+
+    fn caller(&self) -> Option<Caller> {
+        // In a subagent only the first of these names the session that we know.
+        let id = self.env.var("CODEX_SESSION_ID").or_else(|| self.env.var("CODEX_THREAD_ID"))?;
+        Some(Caller { session_id: Some(id.to_owned()), audience: Audience::Owner })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use token_optimizer_core::Environment;
+
+    use super::*;
+
+    fn codex() -> Codex {
+        Codex::new(&Environment::at("/home/dev"))
+    }
+
+    #[test]
+    fn a_prompt_is_the_users_words() {
+        for (prompt, text, human) in [
+            ("Raise LIMIT to 2.", "Raise LIMIT to 2.", true),
+            ("# Context from my IDE setup:\napp.py\n\n## My request for Codex:\nRaise it.\n", "Raise it.", true),
+            ("<subagent_notification>done", "<subagent_notification>done", false),
+        ] {
+            let input = json!({
+                "session_id": "01a2", "turn_id": "t1", "transcript_path": null, "cwd": "/home/dev/shop",
+                "hook_event_name": "UserPromptSubmit", "model": "gpt-6.3-astra", "prompt": prompt
+            });
+            let call = codex().decode(&input).unwrap().unwrap();
+            assert_eq!(call.event, HookEvent::Prompt { text: text.into(), human });
+            assert_eq!((call.turn_id.as_deref(), call.transcript), (Some("t1"), None));
+        }
+    }
+
+    #[test]
+    fn only_the_root_agents_spawn_is_a_delegation() {
+        let decode = |tool, agent: Option<&str>| {
+            let input =
+                json!({"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": tool, "agent_id": agent});
+            codex().decode(&input).unwrap().map(|call| (call.event, call.takes_context))
+        };
+        assert_eq!(decode("collaborationspawn_agent", None), Some((HookEvent::BeforeDelegation, false)));
+        assert_eq!(decode("collaborationspawn_agent", Some("child")), None);
+        assert_eq!(decode("collaborationwait_agent", None), None);
+    }
+
+    #[test]
+    fn a_prompt_is_never_a_flag_or_a_subcommand() {
+        assert_eq!(codex().launch("logout").args, ["--", "logout"]);
+    }
+
+    #[test]
+    fn a_subagents_command_belongs_to_the_root_session() {
+        let env =
+            Environment::at("/home/dev").with_var("CODEX_THREAD_ID", "child").with_var("CODEX_SESSION_ID", "root");
+        assert_eq!(Codex::new(&env).caller().unwrap().session_id.as_deref(), Some("root"));
+        assert_eq!(codex().caller(), None);
+    }
+}

@@ -1,0 +1,155 @@
+//! What our OpenCode plugin reports, and OpenCode's command line.
+//!
+//! The plugin sends `{hook, sessionID, parentID, directory, …}`, where `hook` is OpenCode's own name for the hook or
+//! event. The names of the 1.x and 2.x lines do not clash.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use token_optimizer_core::dialect::{self, required, text};
+use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
+
+use crate::OpenCode;
+
+/// 1.x keeps room for one reply, but never more than this.
+const MAX_OUTPUT_RESERVE: u64 = 32_000;
+
+impl Handoff for OpenCode {
+    fn decode(&self, input: &Value) -> Result<Option<HookCall>> {
+        let name = required(input, "/hook")?;
+        let inside_subagent = text(input, "/parentID").is_some();
+        let Some(event) = event(name, input).filter(|_| !inside_subagent) else { return Ok(None) };
+        Ok(Some(HookCall {
+            turn_id: text(input, "/messageID").map(str::to_owned),
+            cwd: text(input, "/directory").map(PathBuf::from),
+            compacts_at: compacts_at(&input["limit"]),
+            takes_context: matches!(
+                name,
+                "chat.message" | "experimental.compaction.autocontinue" | "prompt" | "compaction"
+            ),
+            // 1.x has toasts. 2.x shows a line only as the description of a message sent along with a prompt.
+            takes_notice: matches!(
+                name,
+                "chat.message" | "experimental.compaction.autocontinue" | "session.idle" | "prompt"
+            ),
+            ..HookCall::new(event, name, required(input, "/sessionID")?)
+        }))
+    }
+
+    fn encode(&self, call: &HookCall, reply: &HookReply) -> Option<String> {
+        dialect::plugin_reply(call, reply)
+    }
+
+    fn launch(&self, prompt: &str) -> Launch {
+        Launch::new("opencode", &[&format!("--prompt={prompt}")])
+    }
+
+    fn resume(&self, session: &SessionRef) -> Launch {
+        Launch::new("opencode", &["--session", &session.id])
+    }
+
+    fn caller(&self) -> Option<Caller> {
+        let session_id = self.env.var("OPENCODE_SESSION_ID").map(str::to_owned);
+        (session_id.is_some() || self.env.var("OPENCODE").is_some())
+            .then_some(Caller { session_id, audience: Audience::Owner })
+    }
+}
+
+fn event(name: &str, input: &Value) -> Option<HookEvent> {
+    Some(match name {
+        "chat.message" | "prompt" => {
+            let typed = text(input, "/prompt");
+            HookEvent::Prompt { text: typed.unwrap_or_default().to_owned(), human: typed.is_some() }
+        }
+        "session.idle" | "session.execution.succeeded" => HookEvent::TurnEnd { last_reply: None },
+        "session.error" | "session.execution.failed" => failure(&input["error"]),
+        "session.execution.interrupted" => HookEvent::Interrupted,
+        "experimental.session.compacting" | "compaction" => HookEvent::BeforeCompaction,
+        // The events that follow a compaction are left out: context added from them costs a model call.
+        "experimental.compaction.autocontinue" => HookEvent::AfterCompaction,
+        "tool.execute.before" | "execute.before" => HookEvent::BeforeDelegation,
+        "session.deleted" => HookEvent::Deleted,
+        _ => return None,
+    })
+}
+
+fn failure(error: &Value) -> HookEvent {
+    let kind = text(error, "/name").or_else(|| text(error, "/type")).unwrap_or_default();
+    if matches!(kind, "MessageAbortedError" | "aborted") {
+        return HookEvent::Interrupted;
+    }
+    HookEvent::Failed {
+        message: text(error, "/data/message").or_else(|| text(error, "/message")).unwrap_or(kind).to_owned(),
+        limit: error["data"]["statusCode"] == 429 || error["status"] == 429 || kind == "provider.quota",
+    }
+}
+
+fn compacts_at(limit: &Value) -> Option<u64> {
+    let reserve = limit["output"].as_u64().map_or(MAX_OUTPUT_RESERVE, |output| output.min(MAX_OUTPUT_RESERVE));
+    limit["context"].as_u64()?.checked_sub(reserve).filter(|&tokens| tokens > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use token_optimizer_core::Environment;
+
+    use super::*;
+
+    fn opencode() -> OpenCode {
+        OpenCode::new(&Environment::at("/home/dev"))
+    }
+
+    fn decode(hook: &str, mut input: Value) -> Option<HookCall> {
+        input["hook"] = hook.into();
+        input["sessionID"] = "ses_1".into();
+        opencode().decode(&input).unwrap()
+    }
+
+    #[test]
+    fn context_is_taken_only_where_it_costs_no_model_call() {
+        use HookEvent::*;
+        let typed = || Prompt { text: "go".into(), human: true };
+        let limit = || Failed { message: "slow down".into(), limit: true };
+        let old_limit = json!({"error": {"name": "APIError", "data": {"message": "slow down", "statusCode": 429}}});
+        let new_limit = json!({"error": {"type": "provider.quota", "message": "slow down"}});
+        for (hook, input, event, takes_context) in [
+            ("chat.message", json!({"prompt": "go"}), typed(), true),
+            ("chat.message", json!({}), Prompt { text: String::new(), human: false }, true),
+            ("session.idle", json!({}), TurnEnd { last_reply: None }, false),
+            ("session.error", old_limit, limit(), false),
+            ("session.error", json!({"error": {"name": "MessageAbortedError"}}), Interrupted, false),
+            ("experimental.session.compacting", json!({}), BeforeCompaction, false),
+            ("experimental.compaction.autocontinue", json!({}), AfterCompaction, true),
+            ("tool.execute.before", json!({}), BeforeDelegation, false),
+            ("session.deleted", json!({}), Deleted, false),
+            ("prompt", json!({"prompt": "go"}), typed(), true),
+            ("session.execution.succeeded", json!({}), TurnEnd { last_reply: None }, false),
+            ("session.execution.failed", new_limit, limit(), false),
+            ("session.execution.interrupted", json!({}), Interrupted, false),
+            ("compaction", json!({}), BeforeCompaction, true),
+        ] {
+            let call = decode(hook, input).unwrap();
+            assert_eq!((call.event, call.takes_context), (event, takes_context), "{hook}");
+        }
+    }
+
+    #[test]
+    fn subagents_and_late_events_are_ignored() {
+        assert_eq!(decode("prompt", json!({"prompt": "go", "parentID": "ses_0"})), None);
+        assert_eq!(decode("session.compacted", json!({})), None);
+    }
+
+    #[test]
+    fn it_compacts_one_reply_short_of_the_window() {
+        let at = |limit| decode("session.idle", json!({"limit": limit})).unwrap().compacts_at;
+        assert_eq!(at(json!({"context": 200_000, "output": 64_000})), Some(168_000));
+        assert_eq!(at(json!({"context": 128_000, "output": 8_000})), Some(120_000));
+        assert_eq!(at(json!({"context": 0, "output": 0})), None);
+    }
+
+    #[test]
+    fn a_prompt_is_never_a_flag() {
+        assert_eq!(opencode().launch("--help").args, ["--prompt=--help"]);
+    }
+}
