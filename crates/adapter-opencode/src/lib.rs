@@ -1,8 +1,17 @@
 //! OpenCode for `token-optimizer`: its session store, hooks and command line.
 
+mod database;
 mod handoff;
+mod json_store;
+mod models;
+mod replay;
+mod store;
+mod tables;
+mod transcript;
+mod wire;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use token_optimizer_core::Environment;
 
@@ -11,12 +20,14 @@ use token_optimizer_core::Environment;
 pub struct OpenCode {
     env: Environment,
     root: PathBuf,
+    pool: Arc<database::Pool>,
+    models: Arc<models::Models>,
 }
 
 impl OpenCode {
     /// The adapter for the store that OpenCode itself would use in `env`.
     pub fn new(env: &Environment) -> Self {
         let root = env.path_var("XDG_DATA_HOME").unwrap_or_else(|| env.home().join(".local/share")).join("opencode");
-        Self { env: env.clone(), root }
+        Self { env: env.clone(), root, pool: Arc::default(), models: Arc::new(models::Models::new(env)) }
     }
 }

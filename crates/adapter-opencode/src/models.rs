@@ -1,0 +1,92 @@
+//! The size at which OpenCode compacts, from its cache of the models' limits.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use serde::Deserialize;
+use token_optimizer_core::{Environment, files};
+
+use crate::database::{Stamp, stamp};
+
+/// A larger catalogue is not worth a hook's time.
+const MAX_SIZE: u64 = 16 << 20;
+/// The most that OpenCode sets aside for a reply.
+const MAX_REPLY: u64 = 32_000;
+/// The most that it sets aside where a model has a limit of its own for input.
+const MAX_RESERVE: u64 = 20_000;
+
+#[derive(Debug, Deserialize)]
+struct Provider {
+    models: HashMap<String, Model>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Model {
+    limit: Option<Limit>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Limit {
+    context: u64,
+    input: Option<u64>,
+    output: u64,
+}
+
+/// The catalogue, of which each provider is decoded when first asked for.
+#[derive(Debug)]
+pub struct Models {
+    path: PathBuf,
+    decoded: Mutex<(Stamp, HashMap<String, Option<Provider>>)>,
+}
+
+/// The catalogue as it is now.
+#[derive(Clone, Copy)]
+pub struct Catalogue<'a> {
+    models: &'a Models,
+    stamp: Stamp,
+}
+
+impl Models {
+    /// The catalogue that OpenCode would use in `env`.
+    pub fn new(env: &Environment) -> Self {
+        let cache = env.path_var("XDG_CACHE_HOME").unwrap_or_else(|| env.home().join(".cache"));
+        let path = env.path_var("OPENCODE_MODELS_PATH").unwrap_or_else(|| cache.join("opencode/models.json"));
+        Self { path, decoded: Mutex::default() }
+    }
+
+    /// Looks at whether the file has changed, once for a whole session.
+    pub fn current(&self) -> Catalogue<'_> {
+        Catalogue { models: self, stamp: stamp(&self.path) }
+    }
+
+    /// The file has megabytes and a provider kilobytes, so the provider is found by its key and decoded alone.
+    fn decode(&self, provider: &str) -> Option<Provider> {
+        let text = files::read_text(&self.path).ok()??;
+        let key = format!("\"{provider}\"");
+        memchr::memmem::find_iter(text.as_bytes(), &key).find_map(|start| {
+            let value = text[start + key.len()..].trim_start().strip_prefix(':')?;
+            Provider::deserialize(&mut serde_json::Deserializer::from_str(value)).ok()
+        })
+    }
+}
+
+impl Catalogue<'_> {
+    /// The size of context at which OpenCode, with its default settings, compacts for this model.
+    pub fn compacts_at(self, provider: &str, model: &str) -> Option<u64> {
+        self.stamp.filter(|&(size, _)| size <= MAX_SIZE)?;
+        let mut decoded = self.models.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        if decoded.0 != self.stamp {
+            *decoded = (self.stamp, HashMap::new());
+        }
+        let provider = decoded.1.entry(provider.to_owned()).or_insert_with(|| self.models.decode(provider));
+        let limit = provider.as_ref()?.models.get(model)?.limit.as_ref()?;
+        let reply = if limit.output == 0 { MAX_REPLY } else { limit.output.min(MAX_REPLY) };
+        let usable = match limit.input {
+            Some(input @ 1..) => input.saturating_sub(reply.min(MAX_RESERVE)),
+            _ => limit.context.saturating_sub(reply),
+        };
+        (usable > 0).then_some(usable)
+    }
+}
