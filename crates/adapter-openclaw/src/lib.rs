@@ -1,6 +1,14 @@
 //! OpenClaw for `token-optimizer`: its session store, hooks and command line.
 
+mod branch;
+mod decode;
 mod handoff;
+mod key;
+mod log;
+mod replay;
+mod store;
+mod subagents;
+mod wire;
 
 use std::path::PathBuf;
 
@@ -11,6 +19,7 @@ use token_optimizer_core::Environment;
 pub struct OpenClaw {
     env: Environment,
     root: PathBuf,
+    store: store::Store,
 }
 
 impl OpenClaw {
@@ -21,6 +30,6 @@ impl OpenClaw {
             let (current, former) = (home.join(".openclaw"), home.join(".clawdbot"));
             if !current.exists() && former.exists() { former } else { current }
         });
-        Self { env: env.clone(), root }
+        Self { env: env.clone(), store: store::Store::new(env, &root), root }
     }
 }

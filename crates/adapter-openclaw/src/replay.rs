@@ -1,0 +1,107 @@
+//! One read of a session: from the cursor while the transcript runs straight on, else along its live branch.
+
+use std::ops::ControlFlow;
+
+use serde::{Deserialize, Serialize};
+use token_optimizer_core::{Cursor, Result, SessionRef, Sink};
+
+use crate::branch::{Branch, Chain, Place, Tree};
+use crate::decode::{Decoder, State};
+use crate::store::{Facts, Item, Mark, Scan, Store, Transcript};
+use crate::subagents::Subagents;
+
+/// What a cursor holds.
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    mark: Mark,
+    chain: Chain,
+    facts: u64,
+    state: State,
+}
+
+struct Replay<'a> {
+    store: &'a Store,
+    session: &'a SessionRef,
+    transcript: Transcript<'a>,
+    facts: Facts,
+}
+
+enum Attempt {
+    Done(Option<Cursor>),
+    Stale,
+    Branched,
+}
+
+pub fn read(store: &Store, session: &SessionRef, from: Option<&Cursor>, sink: &mut dyn Sink) -> Result<Option<Cursor>> {
+    let replay = Replay { store, session, transcript: store.transcript(session)?, facts: store.facts(session)? };
+    let mut attempt = match from.map(Cursor::state::<Saved>) {
+        None => replay.attempt(None, None, sink)?,
+        Some(Some(saved)) if saved.facts == replay.facts.fingerprint() => replay.attempt(Some(saved), None, sink)?,
+        Some(_) => Attempt::Stale,
+    };
+    loop {
+        let branch = match attempt {
+            Attempt::Done(cursor) => return Ok(cursor),
+            Attempt::Stale => None,
+            Attempt::Branched => Some(replay.live_branch()?),
+        };
+        sink.restart();
+        attempt = replay.attempt(None, branch, sink)?;
+    }
+}
+
+impl Replay<'_> {
+    fn live_branch(&self) -> Result<Branch> {
+        let mut tree = Tree::default();
+        self.transcript.records(|record| tree.add(record))?;
+        Ok(tree.finish())
+    }
+
+    /// Sends the records after `from`. Without a `branch` it gives up at the first one that leaves the line.
+    fn attempt(&self, from: Option<Saved>, branch: Option<Branch>, sink: &mut dyn Sink) -> Result<Attempt> {
+        let (mark, mut chain, state) = match from {
+            Some(saved) => (Some(saved.mark), saved.chain, Some(saved.state)),
+            None => (None, branch.as_ref().map(|branch| branch.chain).unwrap_or_default(), None),
+        };
+        let mut known = branch.iter().flat_map(|branch| branch.live.iter().copied());
+        let mut decoder = Decoder::new(self.store, &self.facts, Subagents::of(self.store, self.session), state, sink);
+        let (mut settled, mut resumable) = (None, true);
+        let scan = self.transcript.scan(mark, &mut |item| {
+            match item {
+                Item::Problem(event) => decoder.sink.event(event),
+                Item::Unfinished => settled = Some((chain, decoder.settle())),
+                Item::Record(record) => {
+                    let live = match known.next() {
+                        Some(live) => {
+                            // The branch was worked out with a line that lies beyond the cursor.
+                            resumable &= settled.is_none();
+                            live
+                        }
+                        None => match chain.advance(record) {
+                            Place::Jumps(_) if branch.is_none() => return ControlFlow::Break(()),
+                            // It was appended between the two passes; the next read sorts it out.
+                            Place::Jumps(_) => {
+                                resumable = false;
+                                true
+                            }
+                            place => place == Place::Follows,
+                        },
+                    };
+                    if live {
+                        decoder.record(record);
+                    }
+                }
+            }
+            ControlFlow::Continue(())
+        })?;
+        let mark = match scan {
+            Scan::Stale => return Ok(Attempt::Stale),
+            Scan::Stopped => return Ok(Attempt::Branched),
+            Scan::End(mark) => mark.filter(|_| resumable),
+        };
+        let (chain, state) = settled.unwrap_or_else(|| (chain, decoder.settle()));
+        decoder.finish(i64::MAX);
+        let saved = mark.zip(state).map(|(mark, state)| Saved { mark, chain, facts: self.facts.fingerprint(), state });
+        Ok(Attempt::Done(saved.as_ref().and_then(Cursor::new)))
+    }
+}

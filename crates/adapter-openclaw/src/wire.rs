@@ -1,0 +1,204 @@
+//! Transcript records as OpenClaw writes them, the same in JSONL files and in SQLite rows.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
+use token_optimizer_core::source::{Raw, Text};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Record<'a> {
+    #[serde(rename = "type")]
+    pub kind: Text<'a>,
+    pub id: Option<Text<'a>>,
+    /// Absent in format 1, which has no tree; null at a root.
+    #[serde(default, deserialize_with = "present")]
+    pub parent_id: Option<Option<Text<'a>>>,
+    pub target_id: Option<Text<'a>>,
+    pub append_parent_id: Option<Text<'a>>,
+    pub append_mode: Option<Text<'a>>,
+    pub timestamp: Option<Raw<'a>>,
+    pub message: Option<Message<'a>>,
+    pub cwd: Option<Text<'a>>,
+    #[serde(alias = "branchedFrom")]
+    pub parent_session: Option<Text<'a>>,
+    pub summary: Option<Raw<'a>>,
+    pub first_kept_entry_id: Option<Text<'a>>,
+    pub tokens_after: Option<Raw<'a>>,
+    pub custom_type: Option<Text<'a>>,
+    pub content: Option<Raw<'a>>,
+    pub name: Option<Raw<'a>>,
+}
+
+impl Record<'_> {
+    /// When the record was appended.
+    pub fn time(&self) -> Option<Timestamp> {
+        let written = self.timestamp?;
+        written.json().trim_matches('"').parse().ok().or_else(|| Timestamp::from_millisecond(written.parse()?).ok())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Message<'a> {
+    pub role: Text<'a>,
+    pub content: Option<Raw<'a>>,
+
+    pub idempotency_key: Option<Text<'a>>,
+    pub provenance: Option<Provenance<'a>>,
+    pub display: Option<bool>,
+    pub sender_id: Option<Raw<'a>>,
+    #[serde(rename = "__openclaw", default)]
+    pub meta: Meta<'a>,
+
+    pub model: Option<Text<'a>>,
+    pub stop_reason: Option<Text<'a>>,
+    pub error_message: Option<Text<'a>>,
+    pub error_code: Option<Raw<'a>>,
+    pub openclaw_abort: Option<Raw<'a>>,
+    pub usage: Option<Usage>,
+
+    pub tool_call_id: Option<Text<'a>>,
+    pub tool_name: Option<Text<'a>>,
+    pub is_error: Option<bool>,
+    pub details: Option<Raw<'a>>,
+    pub custom_type: Option<Text<'a>>,
+
+    pub command: Option<Text<'a>>,
+    pub output: Option<Raw<'a>>,
+    pub exit_code: Option<i64>,
+}
+
+impl Message<'_> {
+    /// Whether this is the last message of a model's run.
+    pub fn ends_run(&self) -> bool {
+        &*self.role == "assistant" && self.stop_reason.as_deref() != Some("toolUse")
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Meta<'a> {
+    pub sender_is_owner: Option<bool>,
+    pub sender_id: Option<Raw<'a>>,
+    pub transport: Option<Raw<'a>>,
+    pub steer_target_run_id: Option<Raw<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Provenance<'a> {
+    pub kind: Option<Text<'a>>,
+    pub source_tool: Option<Text<'a>>,
+    pub source_session_key: Option<Text<'a>>,
+}
+
+/// Counts are read as floats, because estimates are not always whole.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    input: Option<f64>,
+    cache_read: Option<f64>,
+    cache_write: Option<f64>,
+    context_usage: Option<ContextUsage>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ContextUsage {
+    prompt_tokens: Option<f64>,
+}
+
+impl Usage {
+    /// The size of the request. Some providers sum the plain counts over several requests, so they come second.
+    pub fn tokens(&self) -> u64 {
+        let stated = self.context_usage.as_ref().and_then(|context| context.prompt_tokens);
+        stated.unwrap_or_else(|| [self.input, self.cache_read, self.cache_write].into_iter().flatten().sum()) as u64
+    }
+}
+
+/// One part of an assistant's message.
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub struct Block<'a> {
+    #[serde(rename = "type")]
+    pub kind: Text<'a>,
+    pub text: Option<Text<'a>>,
+    pub id: Option<Text<'a>>,
+    pub name: Option<Text<'a>>,
+    pub arguments: Option<Raw<'a>>,
+}
+
+/// The arguments of the built-in tools that matter.
+#[derive(Default, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub struct Arguments<'a> {
+    pub path: Option<Text<'a>>,
+    pub file_path: Option<Text<'a>>,
+    pub command: Option<Text<'a>>,
+    pub workdir: Option<Text<'a>>,
+    pub input: Option<Text<'a>>,
+    pub task: Option<Text<'a>>,
+    pub plan: Option<Raw<'a>>,
+    pub questions: Option<Vec<Question<'a>>>,
+    /// The tool that a `tool_call` wraps.
+    pub id: Option<Text<'a>>,
+    pub args: Option<Raw<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub struct Question<'a> {
+    pub id: Text<'a>,
+    pub question: Text<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub struct Step<'a> {
+    pub step: Text<'a>,
+    pub status: Text<'a>,
+}
+
+/// What a built-in tool records beside its output.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Details<'a> {
+    pub status: Option<Text<'a>>,
+    pub exit_code: Option<i64>,
+    pub exit_signal: Option<Raw<'a>>,
+    pub timed_out: Option<bool>,
+    pub changed: Option<bool>,
+    pub cwd: Option<Text<'a>>,
+    /// The name of a background process.
+    pub session_id: Option<Text<'a>>,
+    pub child_session_key: Option<Text<'a>>,
+    pub answers: Option<Raw<'a>>,
+}
+
+/// The details of a tool that was called through another, or of that other's result.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Nested<'a> {
+    pub parent_tool_call_id: Option<Text<'a>>,
+    pub tool_call_id: Option<Text<'a>>,
+    pub tool_name: Option<Text<'a>>,
+    pub input: Option<Raw<'a>>,
+    pub result: Option<NestedResult<'a>>,
+    pub is_error: Option<bool>,
+}
+
+#[derive(Default, Clone, Copy, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub struct NestedResult<'a> {
+    pub content: Option<Raw<'a>>,
+    pub details: Option<Raw<'a>>,
+}
+
+/// A string or the text of a list of blocks; empty when there is neither.
+pub fn text_of(raw: Option<Raw<'_>>) -> std::borrow::Cow<'_, str> {
+    raw.map(Raw::text).unwrap_or_default()
+}
+
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
