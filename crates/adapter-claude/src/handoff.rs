@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use token_optimizer_core::dialect::{self, CommandHooks};
+use token_optimizer_core::setup::{Binary, Goal, Health, Installation, find_program};
 use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
 
 use crate::Claude;
@@ -49,6 +50,18 @@ impl Handoff for Claude {
         let session_id = self.env.var("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
         (session_id.is_some() || self.env.var("CLAUDECODE").is_some())
             .then_some(Caller { session_id, audience: Audience::Owner })
+    }
+
+    fn found(&self) -> bool {
+        self.root.is_dir() || find_program(&self.env, "claude").is_some()
+    }
+
+    fn installation(&self, binary: &Binary, goal: Goal) -> Installation {
+        self.hooks_and_skill(binary, goal)
+    }
+
+    fn health(&self, installed: bool) -> Health {
+        self.settings_health(installed)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Claude Code for `token-optimizer`: its session store, hooks and command line.
 
 mod handoff;
+mod install;
 mod log;
 mod store;
 

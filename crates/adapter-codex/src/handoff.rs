@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use token_optimizer_core::dialect::{self, CommandHooks};
+use token_optimizer_core::setup::{Binary, Goal, Health, Installation, find_program};
 use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
 
 use crate::Codex;
@@ -44,6 +45,18 @@ impl Handoff for Codex {
         // In a subagent only the first of these names the session that we know.
         let id = self.env.var("CODEX_SESSION_ID").or_else(|| self.env.var("CODEX_THREAD_ID"))?;
         Some(Caller { session_id: Some(id.to_owned()), audience: Audience::Owner })
+    }
+
+    fn found(&self) -> bool {
+        self.root.is_dir() || find_program(&self.env, "codex").is_some()
+    }
+
+    fn installation(&self, binary: &Binary, goal: Goal) -> Installation {
+        self.hooks_and_skill(binary, goal)
+    }
+
+    fn health(&self, installed: bool) -> Health {
+        if installed { self.hook_health() } else { Health::default() }
     }
 }
 

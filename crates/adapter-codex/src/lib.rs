@@ -1,6 +1,7 @@
 //! Codex for `token-optimizer`: its session store, hooks and command line.
 
 mod handoff;
+mod install;
 
 use std::path::PathBuf;
 

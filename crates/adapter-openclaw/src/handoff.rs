@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use token_optimizer_core::dialect::{self, required, text};
+use token_optimizer_core::setup::{Binary, Goal, Health, Installation, find_program};
 use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
 
 use crate::OpenClaw;
@@ -66,6 +67,18 @@ impl Handoff for OpenClaw {
         // `tui-local` is the owner's own `!command`. Any other shell may be working for a stranger.
         let owner = self.env.var("OPENCLAW_SHELL")? == "tui-local";
         Some(Caller { session_id: None, audience: if owner { Audience::Owner } else { Audience::Unknown } })
+    }
+
+    fn found(&self) -> bool {
+        self.root.is_dir() || find_program(&self.env, "openclaw").is_some()
+    }
+
+    fn installation(&self, binary: &Binary, goal: Goal) -> Installation {
+        self.plugin_and_skill(binary, goal)
+    }
+
+    fn health(&self, installed: bool) -> Health {
+        if installed { self.plugin_health() } else { Health::default() }
     }
 }
 

@@ -3,6 +3,7 @@
 mod branch;
 mod decode;
 mod handoff;
+mod install;
 mod key;
 mod log;
 mod replay;

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use token_optimizer_core::dialect::{self, required, text};
+use token_optimizer_core::setup::{Binary, Goal, Installation, find_program};
 use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
 
 use crate::OpenCode;
@@ -52,6 +53,14 @@ impl Handoff for OpenCode {
         let session_id = self.env.var("OPENCODE_SESSION_ID").map(str::to_owned);
         (session_id.is_some() || self.env.var("OPENCODE").is_some())
             .then_some(Caller { session_id, audience: Audience::Owner })
+    }
+
+    fn found(&self) -> bool {
+        self.root.is_dir() || self.config_dir().is_dir() || find_program(&self.env, "opencode").is_some()
+    }
+
+    fn installation(&self, binary: &Binary, goal: Goal) -> Installation {
+        self.plugin_and_skill(binary, goal)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod database;
 mod handoff;
+mod install;
 mod json_store;
 mod models;
 mod replay;

@@ -8,6 +8,7 @@ pub mod files;
 mod handoff;
 mod model;
 mod session_log;
+pub mod setup;
 pub mod source;
 
 pub use environment::Environment;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::setup::{Binary, Goal, Health, Installation};
 use crate::{Result, SessionRef};
 
 /// A runtime's ways in: its hooks and its command line.
@@ -25,6 +26,22 @@ pub trait Handoff: Send + Sync {
     /// Whether this process was started by one of this runtime's agents.
     fn caller(&self) -> Option<Caller> {
         None
+    }
+
+    /// Whether the runtime is on this machine, and so worth installing into.
+    fn found(&self) -> bool {
+        false
+    }
+
+    /// What makes the runtime call `binary`. An uninstall removes the same items, so `goal` need only shape the steps.
+    fn installation(&self, _binary: &Binary, _goal: Goal) -> Installation {
+        Installation::default()
+    }
+
+    /// What the runtime's own settings mean for its sessions and, once `installed`, for our hooks. It starts no
+    /// program, and need not report a file that cannot be read.
+    fn health(&self, _installed: bool) -> Health {
+        Health::default()
     }
 }
 

@@ -1,0 +1,85 @@
+//! What goes into Claude Code's folder.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+use token_optimizer_core::files;
+use token_optimizer_core::setup::{
+    Binary, Content, Goal, Health, Hook, Hooks, Installation, Item, Repair, SKILL_NAME, Shell, read_json,
+    strict_json_repair,
+};
+
+use crate::Claude;
+
+/// The events that every release knows.
+const EVENTS: &[Hook] = &[
+    Hook::on("SessionStart"),
+    Hook::on("UserPromptSubmit"),
+    Hook { matcher: Some("^(Agent|Task)$"), ..Hook::on("PreToolUse") },
+    Hook::on("PreCompact"),
+    Hook::on("Stop"),
+    Hook::on("SessionEnd"),
+];
+
+/// Releases before 2.1 run no hook at all from a settings file that names one of these. So they go into a plugin in
+/// the skill's folder, which current releases load and old ones do not look at.
+const NEWER_EVENTS: &[Hook] = &[Hook::on("StopFailure"), Hook::on("Interrupt")];
+
+const DESCRIPTION: &str = "Saves a checkpoint after an error or an interrupt. Written by `token-optimizer setup`";
+const DEFAULT_RETENTION_DAYS: u64 = 30;
+
+impl Claude {
+    pub(crate) fn hooks_and_skill(&self, binary: &Binary, goal: Goal) -> Installation {
+        let hooks = |events| Hooks { command: binary.hook_command("claude", Shell::Posix), events };
+        let skills = self.root.join("skills");
+        let plugin = |file: &str, what, text| Item::new(skills.join(SKILL_NAME).join(file), what, Content::File(text));
+        let manifest = json!({"name": SKILL_NAME, "version": "1.0.0", "description": DESCRIPTION});
+        let server = json!({"type": "stdio", "command": binary.as_str(), "args": ["mcp"]});
+        let state_folder = if self.env.var("CLAUDE_CONFIG_DIR").is_some() { &self.root } else { self.env.home() };
+        Installation {
+            items: vec![
+                Item::new(self.settings_file(), "the hooks", Content::Hooks(hooks(EVENTS))),
+                Item::skill(&skills),
+                plugin(
+                    "hooks/hooks.json",
+                    "the hooks for errors and interrupts",
+                    hooks(NEWER_EVENTS).file(DESCRIPTION),
+                ),
+                plugin(".claude-plugin/plugin.json", "the manifest that loads them", format!("{manifest:#}\n")),
+                Item::mcp(state_folder.join(".claude.json"), Content::JsonMember(&["mcpServers"], server)),
+            ],
+            steps: Vec::from_iter(
+                (goal == Goal::Install { mcp: true }).then(|| "Restart Claude Code to load the MCP server.".to_owned()),
+            ),
+        }
+    }
+
+    pub(crate) fn settings_health(&self, installed: bool) -> Health {
+        let path = self.settings_file();
+        let Ok(settings) = read_json(&path) else { return Health::default() };
+        let file = path.display();
+        let mut repairs = Vec::new();
+        if installed {
+            let text = files::read_text(&path).ok().flatten().unwrap_or_default();
+            repairs.extend(strict_json_repair(&path, &text, "Claude Code"));
+            if settings["disableAllHooks"] == true {
+                let fix = format!("remove \"disableAllHooks\" from {file}");
+                repairs.push(Repair::error("Claude Code is set to run no hooks", fix));
+            }
+        }
+        let days = settings["cleanupPeriodDays"].as_u64().unwrap_or(DEFAULT_RETENTION_DAYS);
+        if days <= DEFAULT_RETENTION_DAYS {
+            repairs.push(Repair::warning(
+                format!(
+                    "Claude Code deletes transcripts after {days} days; a checkpoint keeps the brief, not the turns"
+                ),
+                format!("to keep them, set \"cleanupPeriodDays\": 3650 in {file}"),
+            ));
+        }
+        Health { trusted: None, repairs }
+    }
+
+    fn settings_file(&self) -> PathBuf {
+        self.root.join("settings.json")
+    }
+}

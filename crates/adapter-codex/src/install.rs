@@ -1,0 +1,153 @@
+//! What goes into Codex's folder, and whether the user has approved it.
+//!
+//! Codex runs a hook only while `config.toml` holds a hash of it under a key made of its place in `hooks.json`.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use token_optimizer_core::files;
+use token_optimizer_core::setup::{
+    Binary, Content, Goal, Handler, Health, Hook, Hooks, Installation, Item, Repair, Shell, read_json, read_toml,
+    strict_json_repair,
+};
+
+use crate::Codex;
+
+/// Changing one of these voids every user's approval of it.
+const EVENTS: &[Hook] = &[
+    Hook::on("SessionStart"),
+    Hook::on("UserPromptSubmit"),
+    Hook { matcher: Some(".*spawn_agent"), ..Hook::on("PreToolUse") },
+    Hook::on("PreCompact"),
+    Hook::on("Stop"),
+    // Codex allows these two no longer.
+    Hook { timeout: 3, ..Hook::on("Interrupt") },
+    Hook { timeout: 3, ..Hook::on("SessionEnd") },
+];
+
+/// Codex hides every variable from an MCP server but those that it is told to pass on.
+const FOLDER_VARIABLES: [&str; 7] = [
+    "TOKEN_OPTIMIZER_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "OPENCLAW_STATE_DIR",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+];
+
+const APPROVE: &str = "start `codex` and choose \"Trust all and continue\", or review the hooks with /hooks";
+
+impl Codex {
+    pub(crate) fn hooks_and_skill(&self, binary: &Binary, goal: Goal) -> Installation {
+        let hooks = Hooks { command: binary.hook_command("codex", Shell::PowerShell), events: EVENTS };
+        // A file that cannot be read is reported by the plan, if it matters.
+        let settings = read_json(&self.hooks_file()).unwrap_or_default();
+        let renames = self.approvals_after(&settings, &hooks.surplus(&settings, goal));
+        let server = json!({"command": binary.as_str(), "args": ["mcp"], "env_vars": FOLDER_VARIABLES});
+        let step = format!("Codex skips our hooks until you approve them: {APPROVE}.");
+        Installation {
+            items: vec![
+                Item::new(self.hooks_file(), "the hooks", Content::Hooks(hooks)),
+                Item::skill(&self.root.join("skills")),
+                Item::mcp(self.config_file(), Content::TomlMember(&["mcp_servers"], server)),
+                Item::new(
+                    self.config_file(),
+                    "the approvals of our hooks",
+                    Content::TomlRenames(&["hooks", "state"], renames),
+                ),
+            ],
+            steps: Vec::from_iter((goal != Goal::Uninstall).then_some(step)),
+        }
+    }
+
+    /// Drops the approvals of the `removed` hooks, and lets those of the hooks after them move up with their hooks.
+    fn approvals_after(&self, settings: &Value, removed: &[Handler<'_>]) -> Vec<(String, Option<String>)> {
+        let all = Handler::all(settings);
+        let same_group = |a: &Handler<'_>, b: &Handler<'_>| (a.event, a.group) == (b.event, b.group);
+        let size = |list: &[Handler<'_>], of: &Handler<'_>| list.iter().filter(|other| same_group(other, of)).count();
+        let emptied = |gone: &&Handler<'_>| gone.index == 0 && size(removed, gone) == size(&all, gone);
+        let new_key = |hook: &Handler<'_>| {
+            let groups =
+                removed.iter().filter(emptied).filter(|gone| gone.event == hook.event && gone.group < hook.group);
+            let before = removed.iter().filter(|gone| same_group(gone, hook) && gone.index < hook.index);
+            let stays = !removed.iter().any(|gone| same_group(gone, hook) && gone.index == hook.index);
+            stays.then(|| self.approval_key(hook.event, hook.group - groups.count(), hook.index - before.count()))
+        };
+        let keys = all.iter().map(|hook| (self.approval_key(hook.event, hook.group, hook.index), new_key(hook)));
+        keys.filter(|(old, new)| new.as_ref() != Some(old)).collect()
+    }
+
+    pub(crate) fn hook_health(&self) -> Health {
+        let path = self.hooks_file();
+        let (Ok(settings), Ok(config)) = (read_json(&path), read_toml(&self.config_file())) else {
+            return Health::default();
+        };
+        let text = files::read_exact_text(&path).ok().flatten().unwrap_or_default();
+        let mut repairs = Vec::from_iter(strict_json_repair(&path, &text, "Codex"));
+        let mut keys = settings.as_object().into_iter().flat_map(|fields| fields.keys());
+        if let Some(key) = keys.find(|key| !["hooks", "description"].contains(&key.as_str())) {
+            let message = format!("Codex runs no hook from {}, which has the unknown key {key:?}", path.display());
+            repairs.push(Repair::error(message, format!("remove {key:?} from it")));
+        }
+        if config["features"]["hooks"] == false {
+            repairs.push(Repair::error("Codex is set to run no hooks", "codex features enable hooks"));
+        }
+        let trusted = Handler::all(&settings).iter().filter(|hook| hook.binary().is_some()).all(|hook| {
+            let state = &config["hooks"]["state"][self.approval_key(hook.event, hook.group, hook.index)];
+            state["trusted_hash"] == fingerprint(hook) && state["enabled"] != false
+        });
+        if !trusted {
+            repairs.push(Repair::error("Codex skips our hooks until you approve them", APPROVE));
+        }
+        Health { trusted: Some(trusted), repairs }
+    }
+
+    fn approval_key(&self, event: &str, group: usize, index: usize) -> String {
+        // Codex resolves the links in CODEX_HOME, but not in its default folder.
+        let resolved = self.env.var("CODEX_HOME").and_then(|_| dunce::canonicalize(&self.root).ok());
+        let file = resolved.as_ref().unwrap_or(&self.root).join("hooks.json");
+        format!("{}:{}:{group}:{index}", file.display(), snake_case(event))
+    }
+
+    fn hooks_file(&self) -> PathBuf {
+        self.root.join("hooks.json")
+    }
+
+    fn config_file(&self) -> PathBuf {
+        self.root.join("config.toml")
+    }
+}
+
+/// The hash that Codex stores on approval: of the hook with its defaults filled in, as JSON with sorted keys.
+fn fingerprint(hook: &Handler<'_>) -> String {
+    let mut definition = hook.value.clone();
+    definition["async"] = (hook.value["async"] == true).into();
+    let mut identity = json!({"event_name": snake_case(hook.event), "hooks": [definition]});
+    if let Some(matcher) = hook.matcher {
+        identity["matcher"] = matcher.into();
+    }
+    identity.sort_all_objects();
+    Sha256::digest(identity.to_string()).iter().fold("sha256:".to_owned(), |hex, byte| format!("{hex}{byte:02x}"))
+}
+
+fn snake_case(event: &str) -> String {
+    let parts = event.char_indices().flat_map(|(at, c)| [(at > 0 && c.is_ascii_uppercase()).then_some('_'), Some(c)]);
+    parts.flatten().collect::<String>().to_ascii_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fingerprint_is_the_one_that_codex_wrote() {
+        let hook = json!({"type": "command", "command": "token-optimizer hook x", "timeout": 3});
+        let settings = json!({"hooks": {"SessionStart": [{"hooks": [hook]}]}});
+        assert_eq!(
+            fingerprint(&Handler::all(&settings)[0]),
+            "sha256:aa1766e1eb65b955e8b03eec332ccab82cfe3c2de1120e0be6fbef5e3dd7ad11"
+        );
+    }
+}

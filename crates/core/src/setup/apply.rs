@@ -1,0 +1,88 @@
+//! Carrying out a plan: all of it or none.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::plan::read_users_file;
+use super::receipt::Receipt;
+use super::{Change, Goal, Plan, Setup};
+use crate::{Error, Result, files};
+
+impl Setup<'_> {
+    /// Writes what `plan` says. If a file has changed since the plan was made, or a write fails, what was already
+    /// written is put back.
+    ///
+    /// A file that holds the user's settings is first copied to `<name>.token-optimizer.bak`, which stays until the
+    /// uninstall.
+    pub fn apply(&self, plan: &Plan) -> Result<()> {
+        plan.changes.iter().try_for_each(Change::check_unchanged)?;
+        let mut receipt = Receipt::load(self.env);
+        let known = receipt.files.clone();
+        if plan.goal != Goal::Uninstall && !plan.changes.is_empty() {
+            for change in &plan.changes {
+                receipt.expect(&change.path);
+                receipt.files.insert(change.path.clone(), change.origin.clone());
+            }
+            // First, so that an install that is killed halfway can still be undone exactly.
+            receipt.save(self.env)?;
+        }
+        let written = write_all(&plan.changes);
+        if written.is_err() {
+            receipt.files = known;
+        } else if plan.goal == Goal::Uninstall {
+            for path in &plan.paths {
+                files::remove(&backup_of(path))?;
+                receipt.files.remove(path);
+            }
+        }
+        written.and(receipt.tidy(self.env))
+    }
+}
+
+fn write_all(changes: &[Change]) -> Result<()> {
+    for (done, change) in changes.iter().enumerate() {
+        if let Err(error) = change.write() {
+            // The first error is the one to report. Where even the undoing fails, the backup stays.
+            changes[..done].iter().rev().for_each(|change| drop(change.undo()));
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+impl Change {
+    fn check_unchanged(&self) -> Result<()> {
+        if read_users_file(&self.path)? == self.before {
+            return Ok(());
+        }
+        Err(Error::format(&self.path, "changed after the plan was made; run the command again"))
+    }
+
+    fn write(&self) -> Result<()> {
+        if let Some(before) = self.before.as_ref().filter(|_| self.shared) {
+            files::write_private(&backup_of(&self.path), before.as_bytes())?;
+        }
+        self.check_unchanged()?;
+        set_text(&self.path, self.after.as_deref())
+    }
+
+    fn undo(&self) -> Result<()> {
+        set_text(&self.path, self.before.as_deref())?;
+        files::remove(&backup_of(&self.path))
+    }
+}
+
+fn set_text(path: &Path, text: Option<&str>) -> Result<()> {
+    match text {
+        Some(text) => files::write_users(path, text.as_bytes())?,
+        None => fs::remove_file(path).map_err(Error::io(path))?,
+    }
+    if read_users_file(path)?.as_deref() == text {
+        return Ok(());
+    }
+    Err(Error::format(path, "does not hold what was just written; another program is changing it"))
+}
+
+fn backup_of(path: &Path) -> PathBuf {
+    path.with_added_extension("token-optimizer.bak")
+}

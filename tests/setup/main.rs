@@ -1,0 +1,8 @@
+//! Installing into every runtime and removing again, through the library.
+#![cfg(all(feature = "claude", feature = "codex", feature = "openclaw", feature = "opencode"))]
+
+mod approvals;
+mod home;
+mod pitfalls;
+mod round_trip;
+mod status;
