@@ -39,6 +39,11 @@ impl<'a> Branch<'a> {
         Ok(body)
     }
 
+    /// How many messages a fork copied from its source. They keep their times, which are earlier than the fork's.
+    pub fn copied(&self, header: &Header) -> usize {
+        self.heads.iter().take_while(|head| header.forked_from.is_some() && head.created < header.created).count()
+    }
+
     /// A hash of the ids of the first `count` messages.
     pub fn fingerprint(&self, count: usize, seed: u64) -> u64 {
         self.heads[..count].iter().fold(seed, |all, head| all.rotate_left(5).wrapping_add(hash(head.id.as_bytes())))

@@ -26,7 +26,7 @@ use crate::transcript::{Head, Header, Place, Record, Transcripts};
 pub const MAX_DEPTH: usize = 16;
 
 /// What a cursor holds.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Mark {
     /// How many messages were sent for good.
     count: usize,
@@ -89,20 +89,21 @@ pub fn read(
     }
     let branch = Branch::load(store, id, header.revert.take())?;
     let first_place = branch.place_before(store, 0, &header)?;
-    let seed = hash(first_place.directory.as_bytes()) ^ generation as u64;
-    let mut mark = match from.map(Cursor::state::<Mark>) {
-        None => Mark::default(),
-        Some(Some(mark)) if branch.starts_with(store, &mark, seed)? => mark,
-        Some(_) => {
-            sink.restart();
-            Mark::default()
-        }
+    // What was sent also depends on these, so a change in one makes the cursor stale.
+    let seed = hash(format!("{generation:?} {} {}", branch.copied(&header), first_place.directory).as_bytes());
+    let resumed = match from.and_then(Cursor::state::<Mark>) {
+        Some(mark) if branch.starts_with(store, &mark, seed)? => Some(mark),
+        _ => None,
     };
-
-    let place = if mark.count == 0 { first_place } else { branch.place_before(store, mark.count, &header)? };
-    if mark.count == 0 {
-        sink.event(Event::Folder(&place.directory));
+    if resumed.is_none() {
+        if from.is_some() {
+            sink.restart();
+        }
+        sink.event(Event::Folder(&first_place.directory));
     }
+
+    let mut mark = resumed.unwrap_or_default();
+    let place = branch.place_before(store, mark.count, &header)?;
     let title = hash(header.title.as_bytes());
     if std::mem::replace(&mut mark.title, title) != title && !is_placeholder(&header.title) {
         sink.event(Event::Title { text: &header.title, by_user: false });
@@ -124,8 +125,7 @@ fn is_placeholder(title: &str) -> bool {
 impl Replay<'_> {
     /// Sends the messages after `mark`, and moves it past those that are final.
     fn session(&mut self, branch: &Branch, header: &Header, thread: &mut Thread, mark: &mut Mark) -> Result<()> {
-        // A fork's copies keep their times, which are earlier than the fork.
-        let copied = branch.heads.iter().take_while(|head| head.created < header.created).count();
+        let copied = branch.copied(header);
         let mut provisional = false;
         for (index, head) in branch.heads.iter().enumerate().skip(mark.count) {
             let body = branch.body(self.store, index)?;
