@@ -9,10 +9,8 @@ use token_optimizer_core::dialect::{self, required, text};
 use token_optimizer_core::setup::{Binary, Goal, Health, Installation, find_program};
 use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
 
-use crate::OpenClaw;
-
-/// Parts of a session key that mark a conversation as public, or as nobody's.
-const NOT_PRIVATE: [&str; 9] = ["group", "channel", "room", "thread", "topic", "subagent", "acp", "cron", "hook"];
+use crate::decode::envelope::Envelope;
+use crate::{OpenClaw, key};
 
 impl Handoff for OpenClaw {
     fn decode(&self, input: &Value) -> Result<Option<HookCall>> {
@@ -21,7 +19,7 @@ impl Handoff for OpenClaw {
         let event = match name {
             // Every turn is reported, a subagent's too: while anybody else's runs, our command must not answer.
             "before_prompt_build" => HookEvent::Prompt {
-                text: words(text(input, "/event/prompt").unwrap_or_default()).to_owned(),
+                text: Envelope::open(text(input, "/event/prompt").unwrap_or_default()).words,
                 human: is_a_person(ctx),
             },
             "agent_end" => HookEvent::TurnEnd { last_reply: None },
@@ -82,34 +80,21 @@ impl Handoff for OpenClaw {
     }
 }
 
-fn key_parts(ctx: &Value) -> impl Iterator<Item = &str> {
-    text(ctx, "/sessionKey").unwrap_or_default().split(':')
-}
-
+/// The main conversation counts, although direct messages arrive there too: the speaker is checked apart.
 fn has_private_key(ctx: &Value) -> bool {
-    text(ctx, "/sessionKey").is_some()
-        && !key_parts(ctx).any(|part| NOT_PRIVATE.contains(&part) || part.starts_with("incognito"))
+    let private = |key| (key::is_private(key) || matches!(key::name(key), "main" | "global")) && !key::is_unlisted(key);
+    text(ctx, "/sessionKey").is_some_and(private)
 }
 
 fn is_a_person(ctx: &Value) -> bool {
-    ctx["trigger"] == "user" && ctx["inputProvenance"].is_null() && !key_parts(ctx).any(|part| part == "subagent")
+    let subagent = text(ctx, "/sessionKey").is_some_and(|key| key::name(key).starts_with("subagent:"));
+    ctx["trigger"] == "user" && ctx["inputProvenance"].is_null() && !subagent
 }
 
 /// The hook has no owner flag. Only the terminal and `openclaw agent` come with neither a channel nor a sender.
 fn is_the_owner(ctx: &Value) -> bool {
     let local = |field: &str| ctx[field].is_null() || ctx[field] == "webchat";
     is_a_person(ctx) && local("messageProvider") && local("channel") && ctx["senderId"].is_null()
-}
-
-/// A prompt without the `System:` lines and the time stamp that the gateway puts before it.
-fn words(prompt: &str) -> &str {
-    let mut rest = prompt.trim_start();
-    while rest.starts_with("System: [") {
-        rest = rest.split_once('\n').map_or("", |(_, after)| after.trim_start());
-    }
-    let is_stamp = |stamp: &str| stamp.split(' ').nth(1).is_some_and(|date| date.parse::<jiff::civil::Date>().is_ok());
-    let stamped = rest.strip_prefix('[').and_then(|rest| rest.split_once("] "));
-    stamped.filter(|(stamp, _)| is_stamp(stamp)).map_or(rest, |(_, after)| after)
 }
 
 #[cfg(test)]
@@ -145,6 +130,7 @@ mod tests {
             (json!({"messageProvider": "mockchat"}), true, Unknown),
             (json!({"sessionKey": "agent:main:mockchat:group:g42"}), true, Unknown),
             (json!({"sessionKey": "agent:main:dashboard:incognito-1"}), true, Unknown),
+            (json!({"sessionKey": "agent:main:mockchat:direct:2002"}), true, Unknown),
             (json!({"sessionKey": null}), true, Unknown),
             (json!({"sessionKey": "agent:main:subagent:1"}), false, Unknown),
             (json!({"inputProvenance": {"kind": "inter_session"}}), false, Unknown),
@@ -164,11 +150,9 @@ mod tests {
 
     #[test]
     fn the_gateways_preamble_is_not_part_of_the_prompt() {
-        assert_eq!(
-            words("System: [2027-01-02 09:22:47 UTC] Built.\n\n[Sat 2027-01-02 09:19 UTC] Tidy up."),
-            "Tidy up."
-        );
-        assert_eq!(words("[bug 12] Tidy up."), "[bug 12] Tidy up.");
+        let prompt = "System: [2027-01-02 09:22:47 UTC] Built.\n\n[Sat 2027-01-02 09:19 UTC] Tidy up.";
+        let call = decode("before_prompt_build", json!({"prompt": prompt}), &json!({}));
+        assert_eq!(call.event, HookEvent::Prompt { text: "Tidy up.".into(), human: true });
     }
 
     #[test]

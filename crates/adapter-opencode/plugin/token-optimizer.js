@@ -109,3 +109,5 @@ async function setup(ctx) {
 }
 
 export default { id: "token-optimizer", server, setup: quiet(setup) };
+// Early 1.x releases call every export in the order of their names, and then fail on the object above.
+export const Early = server;

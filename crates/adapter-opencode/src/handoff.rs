@@ -5,15 +5,15 @@
 
 use std::path::PathBuf;
 
+use serde::Deserialize;
 use serde_json::Value;
 use token_optimizer_core::dialect::{self, required, text};
 use token_optimizer_core::setup::{Binary, Goal, Installation, find_program};
 use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
 
 use crate::OpenCode;
-
-/// 1.x keeps room for one reply, but never more than this.
-const MAX_OUTPUT_RESERVE: u64 = 32_000;
+use crate::models::Limit;
+use crate::wire::Failure;
 
 impl Handoff for OpenCode {
     fn decode(&self, input: &Value) -> Result<Option<HookCall>> {
@@ -23,7 +23,7 @@ impl Handoff for OpenCode {
         Ok(Some(HookCall {
             turn_id: text(input, "/messageID").map(str::to_owned),
             cwd: text(input, "/directory").map(PathBuf::from),
-            compacts_at: compacts_at(&input["limit"]),
+            compacts_at: Limit::deserialize(&input["limit"]).ok().and_then(|limit| limit.compacts_at()),
             takes_context: matches!(
                 name,
                 "chat.message" | "experimental.compaction.autocontinue" | "prompt" | "compaction"
@@ -83,19 +83,12 @@ fn event(name: &str, input: &Value) -> Option<HookEvent> {
 }
 
 fn failure(error: &Value) -> HookEvent {
-    let kind = text(error, "/name").or_else(|| text(error, "/type")).unwrap_or_default();
-    if matches!(kind, "MessageAbortedError" | "aborted") {
+    let json = error.to_string();
+    let failure = serde_json::from_str(&json).map(Failure::of).unwrap_or_default();
+    if failure.is_abort() {
         return HookEvent::Interrupted;
     }
-    HookEvent::Failed {
-        message: text(error, "/data/message").or_else(|| text(error, "/message")).unwrap_or(kind).to_owned(),
-        limit: error["data"]["statusCode"] == 429 || error["status"] == 429 || kind == "provider.quota",
-    }
-}
-
-fn compacts_at(limit: &Value) -> Option<u64> {
-    let reserve = limit["output"].as_u64().map_or(MAX_OUTPUT_RESERVE, |output| output.min(MAX_OUTPUT_RESERVE));
-    limit["context"].as_u64()?.checked_sub(reserve).filter(|&tokens| tokens > 0)
+    HookEvent::Failed { message: failure.message.to_string(), limit: failure.is_limit() }
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ struct Model {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-struct Limit {
+pub struct Limit {
     context: u64,
     input: Option<u64>,
     output: u64,
@@ -81,11 +81,17 @@ impl Catalogue<'_> {
             *decoded = (self.stamp, HashMap::new());
         }
         let provider = decoded.1.entry(provider.to_owned()).or_insert_with(|| self.models.decode(provider));
-        let limit = provider.as_ref()?.models.get(model)?.limit.as_ref()?;
-        let reply = if limit.output == 0 { MAX_REPLY } else { limit.output.min(MAX_REPLY) };
-        let usable = match limit.input {
+        provider.as_ref()?.models.get(model)?.limit.as_ref()?.compacts_at()
+    }
+}
+
+impl Limit {
+    /// The size of context at which OpenCode, with its default settings, compacts.
+    pub fn compacts_at(&self) -> Option<u64> {
+        let reply = if self.output == 0 { MAX_REPLY } else { self.output.min(MAX_REPLY) };
+        let usable = match self.input {
             Some(input @ 1..) => input.saturating_sub(reply.min(MAX_RESERVE)),
-            _ => limit.context.saturating_sub(reply),
+            _ => self.context.saturating_sub(reply),
         };
         (usable > 0).then_some(usable)
     }

@@ -2,7 +2,7 @@
 
 mod background;
 mod commands;
-mod envelope;
+pub mod envelope;
 mod prompt;
 mod reply;
 mod tools;

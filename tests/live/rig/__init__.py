@@ -1,0 +1,1 @@
+"""Runs real agent runtimes, sealed, against a scripted model on loopback."""

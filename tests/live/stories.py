@@ -1,0 +1,211 @@
+"""What a user should see, in the real runtimes. The model is scripted, so each story checks what it was sent."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from rig.claude import Claude
+from rig.codex import Codex
+from rig.openclaw import OpenClaw
+from rig.opencode import OpenCode, OpenCode2
+from rig.runtime import Runtime
+from rig.stage import HOME, wait
+from rig.wire import Reply
+
+GOAL = "Make the OAuth token refresh in auth.py retry with backoff when the upstream times out."
+DECISION = "I decided on full jitter instead of a fixed delay, because all workers refresh at the same moment."
+QUESTION = "back to the oauth token refresh backoff work, what is left?"
+# Words of the work that no later prompt repeats.
+GOAL_WORDS, DECISION_WORDS = "when the upstream times out", "full jitter"
+SKILL = "token-optimizer-sessions"
+EVENT_SECONDS = 15
+
+
+def set_up(*runtimes: Runtime, options: tuple[str, ...] = ()) -> None:
+    scene = runtimes[0].scene
+    scene.run("token-optimizer", "setup", "--yes", *options)
+    for runtime in runtimes:
+        runtime.approve()
+        (status,) = scene.ours("setup", "--status", "--runtime", runtime.name)["runtimes"]
+        assert status["state"] == "installed" and status["trusted"] is not False, status
+        assert all(repair["severity"] == "warning" for repair in status["repairs"]), status
+
+
+def work(runtime: Runtime) -> None:
+    write = runtime.shell("echo 'MAX_ATTEMPTS = 5' > backoff.py")
+    runtime.turn(f"{GOAL} Never add new dependencies.", Reply(call=write), Reply(DECISION))
+    lower = runtime.shell("sed -i s/5/3/ backoff.py")
+    runtime.turn("No, cap it at 3 attempts, not 5.", Reply(call=lower), Reply("The cap is now 3. Next is the README."))
+
+
+def frames(request: str) -> list[str]:
+    """Our blocks in what the model was sent."""
+    return re.findall(r"<token-optimizer[ >].*?</token-optimizer>", request, re.DOTALL)
+
+
+def briefs(request: str) -> int:
+    return sum(DECISION_WORDS in frame for frame in frames(request))
+
+
+def triggers(runtime: Runtime) -> set[str]:
+    saved = runtime.scene.ours("list-checkpoints", "--all")["checkpoints"]
+    return {checkpoint["trigger"] for checkpoint in saved if checkpoint["runtime"] == runtime.name}
+
+
+def install(runtime: Runtime) -> None:
+    """Setup is enough for a checkpoint and the skill, and after an uninstall the runtime works and nothing is left."""
+    scene = runtime.scene
+    set_up(runtime)
+    with runtime.running():
+        work(runtime)
+        listed = re.findall(rf"^- {SKILL}\S*:|<name>{SKILL}</name>", runtime.model.requests[0], re.MULTILINE)
+        assert len(listed) == 1, f"the skill is listed {len(listed)} times"
+        wait(lambda: triggers(runtime), "a checkpoint", EVENT_SECONDS)
+    scene.run("token-optimizer", "setup", "--uninstall", "--yes")
+    with runtime.running():
+        assert "token-optimizer" not in runtime.turn(QUESTION, Reply("I do not know."))[0]
+    for file in (".claude/settings.json", ".codex/hooks.json", f".claude/skills/{SKILL}"):
+        assert not (HOME / file).exists(), file
+    for file in (".codex/config.toml", ".openclaw/openclaw.json"):
+        text = (HOME / file).read_text() if (HOME / file).exists() else ""
+        assert "token-optimizer" not in text and "hooks" not in text, text
+
+
+def compaction(runtime: Runtime) -> None:
+    """The brief follows a compaction once. `turn` fails on any extra model call."""
+    set_up(runtime)
+    with runtime.running():
+        work(runtime)
+        assert not any(map(briefs, runtime.model.requests))
+        calls = len(runtime.model.requests)
+        runtime.compact()
+        assert len(runtime.model.requests) == calls, "compacting made the agent run"
+        assert briefs(runtime.turn("Carry on.", Reply("On it."))[0]) == 1
+        assert briefs(runtime.turn("And then?", Reply("Still on it."))[0]) <= 1
+
+
+def auto_compaction(runtime: Runtime) -> None:
+    """The same when the runtime compacts by itself: inside the turn, or in OpenClaw before the next."""
+    set_up(runtime)
+    with runtime.running():
+        work(runtime)
+        if isinstance(runtime, OpenClaw):
+            runtime.turn("Look around.", Reply("Looked.", input_tokens=runtime.full))
+            sent = runtime.turn("Carry on.", Reply("On it."))
+        else:
+            look = Reply(call=runtime.shell("ls"), input_tokens=runtime.full)
+            sent = runtime.turn("Look around.", look, Reply("Looked."))
+        assert briefs(sent[-1]) == 1
+        assert briefs(runtime.turn("And then?", Reply("Still on it."))[0]) <= 1
+
+
+def broken_binary(runtime: Runtime) -> None:
+    """With our program printing rubbish, and then gone, prompts still reach the model."""
+    set_up(runtime)
+    binary = HOME / ".local/bin/token-optimizer"
+    binary.unlink()
+    binary.write_text("#!/bin/sh\necho '{\"context\": '\n")
+    binary.chmod(0o755)
+    with runtime.running():
+        assert GOAL in runtime.turn(GOAL, Reply("Yes."))[0]
+        binary.unlink()
+        assert QUESTION in runtime.turn(QUESTION, Reply("Yes."))[0]
+
+
+def handover(first: Runtime, second: Runtime) -> None:
+    """Work done in one runtime is known in another."""
+    set_up(first, second)
+    with first.running():
+        work(first)
+    with second.running():
+        sent = second.turn(QUESTION, Reply("Looking."))[0]
+    assert any(f"{first.name}:" in frame and GOAL_WORDS in frame for frame in frames(sent)), frames(sent)
+
+
+def claim(first: Runtime, second: Runtime) -> None:
+    """An agent that starts while another holds a claim is told of it."""
+    set_up(first, second)
+    told: list[str] = []
+
+    def start_second() -> None:
+        with second.running():
+            told.extend(second.turn("Tidy up the README.", Reply("Tidied.")))
+
+    with first.running():
+        claiming = Reply(call=first.shell("token-optimizer claim payment-retries"))
+        first.turn(GOAL, claiming, Reply("Claimed.", meanwhile=start_second))
+    assert any("payment-retries" in frame for frame in frames(told[0])), frames(told[0])
+
+
+def launch(first: Runtime, second: Runtime) -> None:
+    """`resume-lean 1 --in RUNTIME` opens its terminal UI with the brief, without any setup."""
+    with first.running():
+        work(first)
+    scene, model = second.scene, second.model
+    model.requests.clear()
+    model.aside = second.aside
+    tmux = ("tmux", "-S", str(HOME / ".tmp/tmux"))
+    with second.terminal_support():
+        resume = ("token-optimizer", "resume-lean", "1", "--in", second.name)
+        scene.run(*tmux, "new-session", "-d", "-x", "120", "-y", "40", *resume, ";", "set", "remain-on-exit", "on")
+        try:
+            wait(lambda: any(map(briefs, model.requests)), "the brief", 90)
+        finally:
+            scene.run(*tmux, "capture-pane", "-p")
+
+
+def mcp(runtime: Runtime) -> None:
+    """After `setup --mcp` the runtime's own client gets a brief from our server."""
+    set_up(runtime, options=("--mcp",))
+    with runtime.running():
+        work(runtime)
+        runtime.new_session()
+        sent = runtime.turn("Use the tool.", *runtime.mcp("brief"), Reply("Got it."))
+    assert sent[-1].count(DECISION_WORDS) > sent[0].count(DECISION_WORDS)
+
+
+def stranger(first: Runtime, gateway: OpenClaw) -> None:
+    """A stranger gets nothing from our hooks, nor by having the agent run our command. The owner gets both."""
+    gateway.add_chat_service()
+    set_up(first, gateway)
+    with first.running():
+        work(first)
+    commands = ("continue-last", "resume-lean", "search oauth", "list-checkpoints --all", "export")
+    pry = Reply(call=gateway.shell("; ".join(f"token-optimizer {command}" for command in commands) + "; echo ran-$?"))
+    with gateway.running():
+
+        def strangers_get_nothing() -> None:
+            for group in (None, "g42"):
+                sent = gateway.turn(QUESTION, pry, Reply("No."), send=partial(gateway.chat, group=group))
+                assert re.search(r"ran-\d", sent[1]), "the agent did not run the commands"
+                assert not any(words in sent[1] for words in (GOAL_WORDS, DECISION_WORDS, "<token-optimizer"))
+
+        strangers_get_nothing()
+        sent = gateway.turn(QUESTION, Reply(call=gateway.shell("token-optimizer continue-last")), Reply("Here."))
+        assert any(GOAL_WORDS in frame for frame in frames(sent[0])), "the owner got no hint"
+        assert briefs(sent[1]) > briefs(sent[0]), "our command did not answer the owner"
+        strangers_get_nothing()
+        gateway.turn("Think for a while.", Reply("Thought.", meanwhile=strangers_get_nothing))
+
+
+ALL: list[type[Runtime]] = [Claude, Codex, OpenCode, OpenClaw, OpenCode2]
+# Each runtime is once the first and once the second. The two lines of OpenCode, which share a command, never meet.
+PAIRS = list(zip(ALL, ALL[1:] + ALL[:1], strict=True))
+
+ALONE = [(kind,) for kind in ALL]
+CASTS: dict[Callable[..., None], Sequence[tuple[type[Runtime], ...]]] = {
+    install: ALONE,
+    compaction: ALONE,
+    auto_compaction: ALONE,
+    broken_binary: ALONE,
+    handover: PAIRS,
+    claim: PAIRS,
+    launch: PAIRS,
+    mcp: [cast for cast in ALONE if OpenClaw not in cast],
+    stranger: [(Claude, OpenClaw)],
+}
+STORIES = {
+    "-".join([play.__name__.replace("_", "-"), *(kind.install for kind in cast)]): (play, cast)
+    for play, casts in CASTS.items()
+    for cast in casts
+}
