@@ -24,6 +24,11 @@ const ENTRIES: [&str; 10] = [
     "session_info",
 ];
 
+/// Whether the record is of a type that OpenClaw is known to write.
+pub fn is_known(record: &Record<'_>) -> bool {
+    ENTRIES.contains(&&*record.kind) || matches!(&*record.kind, "session" | "leaf")
+}
+
 /// The end of the live branch, as hashes of ids.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Chain {
@@ -62,7 +67,7 @@ impl Chain {
             _ if record.append_mode.as_deref() == Some("side") => Place::Aside,
             None => Place::Follows,
             Some(parent) if parent == self.tip || (parent.is_some() && parent == self.aside) => Place::Follows,
-            Some(_) if !ENTRIES.contains(&&*record.kind) => Place::Aside,
+            Some(_) if !is_known(record) => Place::Aside,
             // A conversation starts over with a prompt; any other second root is a writer that lost its place.
             Some(None) if !opens_turn => Place::Follows,
             Some(parent) => Place::Jumps(parent),

@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
-use token_optimizer_core::{Cursor, Result, SessionRef, Sink};
+use token_optimizer_core::{Cursor, Event, Result, SessionRef, Sink};
 
-use crate::branch::{Branch, Chain, Place, Tree};
+use crate::branch::{Branch, Chain, Place, Tree, is_known};
 use crate::decode::{Decoder, State};
 use crate::store::{Facts, Item, Mark, Scan, Store, Transcript};
 use crate::subagents::Subagents;
@@ -89,6 +89,8 @@ impl Replay<'_> {
                     };
                     if live {
                         decoder.record(record);
+                    } else if !is_known(record) {
+                        decoder.sink.event(Event::Unknown(&record.kind));
                     }
                 }
             }
