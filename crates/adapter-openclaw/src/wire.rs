@@ -1,6 +1,11 @@
 //! Transcript records as OpenClaw writes them, the same in JSONL files and in SQLite rows.
 
+use std::borrow::Cow;
+use std::fmt;
+
 use jiff::Timestamp;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use token_optimizer_core::source::{Raw, Text};
 
@@ -41,7 +46,7 @@ impl Record<'_> {
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct Message<'a> {
     pub role: Text<'a>,
-    pub content: Option<Raw<'a>>,
+    pub content: Option<Content<'a>>,
 
     pub idempotency_key: Option<Text<'a>>,
     pub provenance: Option<Provenance<'a>>,
@@ -69,6 +74,23 @@ pub struct Message<'a> {
 }
 
 impl Message<'_> {
+    /// Its blocks; none when the content is a plain string.
+    pub fn blocks(&self) -> &[Block<'_>] {
+        match &self.content {
+            Some(Content::Blocks(blocks)) => blocks,
+            _ => &[],
+        }
+    }
+
+    /// Its text, with a blank line between blocks.
+    pub fn text(&self) -> Cow<'_, str> {
+        if let Some(Content::Plain(text)) = &self.content {
+            return Cow::Borrowed(text);
+        }
+        let texts = self.blocks().iter().filter(|block| &*block.kind == "text").map(|block| text_of(block.text));
+        texts.reduce(|all, next| Cow::Owned(all.into_owned() + "\n\n" + &next)).unwrap_or_default()
+    }
+
     /// Whether this is the last message of a model's run.
     pub fn ends_run(&self) -> bool {
         &*self.role == "assistant" && self.stop_reason.as_deref() != Some("toolUse")
@@ -116,13 +138,44 @@ impl Usage {
     }
 }
 
-/// One part of an assistant's message.
+/// Blocks are taken apart in the same pass as their record, which spares scanning them twice.
+pub enum Content<'a> {
+    Plain(String),
+    Blocks(Vec<Block<'a>>),
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+
+        impl<'de> Visitor<'de> for Either {
+            type Value = Content<'de>;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str("a string or a list of blocks")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+                Ok(Content::Plain(String::from_utf8_lossy(bytes).into_owned()))
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(blocks)).map(Content::Blocks)
+            }
+        }
+
+        // Asked for bytes, serde_json accepts a list as well as a string, even one with a lone surrogate.
+        deserializer.deserialize_bytes(Either)
+    }
+}
+
+/// One part of a message.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 pub struct Block<'a> {
-    #[serde(rename = "type")]
+    #[serde(rename = "type", default)]
     pub kind: Text<'a>,
-    pub text: Option<Text<'a>>,
+    pub text: Option<Raw<'a>>,
     pub id: Option<Text<'a>>,
     pub name: Option<Text<'a>>,
     pub arguments: Option<Raw<'a>>,
@@ -195,7 +248,7 @@ pub struct NestedResult<'a> {
 }
 
 /// A string or the text of a list of blocks; empty when there is neither.
-pub fn text_of(raw: Option<Raw<'_>>) -> std::borrow::Cow<'_, str> {
+pub fn text_of(raw: Option<Raw<'_>>) -> Cow<'_, str> {
     raw.map(Raw::text).unwrap_or_default()
 }
 

@@ -116,7 +116,7 @@ impl<'a> Decoder<'a> {
             ("message", Some(message)) => self.message(message),
             ("compaction", _) => self.compaction(record),
             ("reset", _) => self.reset(record),
-            ("custom_message", _) => self.note(record.custom_type.as_deref(), record.content),
+            ("custom_message", _) => self.note(record.custom_type.as_deref(), &text_of(record.content)),
             ("session_info", _) => {
                 if let Some(text) = Some(&*text_of(record.name)).filter(|name| !name.is_empty()) {
                     self.sink.event(Event::Title { text, by_user: true });
@@ -178,7 +178,7 @@ impl<'a> Decoder<'a> {
             "toolResult" => self.tool_result(message),
             "custom" | "hookMessage" => match message.custom_type.as_deref() {
                 Some("openclaw.nested-tool.v1") => self.nested_tool(message),
-                other => self.note(other, message.content),
+                other => self.note(other, &message.text()),
             },
             "bashExecution" => {
                 self.stamp();
@@ -191,12 +191,11 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn note(&mut self, kind: Option<&str>, content: Option<Raw<'_>>) {
+    fn note(&mut self, kind: Option<&str>, text: &str) {
         match kind {
             Some("openclaw.sessions_yield") => self.state.phase = Phase::Yielded,
             Some("run-failed-before-reply") => {
-                let text = text_of(content);
-                self.fail(text.strip_prefix("This turn ended before a reply: ").unwrap_or(&text), None);
+                self.fail(text.strip_prefix("This turn ended before a reply: ").unwrap_or(text), None);
             }
             _ => {}
         }

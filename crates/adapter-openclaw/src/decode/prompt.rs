@@ -5,7 +5,7 @@ use token_optimizer_core::Event;
 use super::commands::{self, Input};
 use super::envelope::{Envelope, Origin};
 use super::{Decoder, Phase, Voice};
-use crate::wire::{Message, Provenance, text_of};
+use crate::wire::{Message, Provenance};
 
 const HEARTBEAT: &str = "[OpenClaw heartbeat poll]";
 
@@ -49,7 +49,7 @@ enum Notice {
 impl Decoder<'_> {
     pub(super) fn prompt(&mut self, message: &Message<'_>) {
         self.release_held();
-        let text = text_of(message.content);
+        let text = message.text();
         let envelope = Envelope::open(&text);
         self.state.overheard |= envelope.quoted || envelope.mixed;
         match notice(message, &envelope, &text) {
@@ -140,11 +140,7 @@ impl Decoder<'_> {
                 Some(key) if key.starts_with("channel-") => false,
                 Some(key) if key.ends_with(":user") => true,
                 // Releases that store envelopes store blocks; in a plain string, an envelope was typed.
-                _ if envelope.origin == Origin::Client
-                    && message.content.is_some_and(|content| content.json().starts_with('[')) =>
-                {
-                    true
-                }
+                _ if envelope.origin == Origin::Client && !message.blocks().is_empty() => true,
                 _ => self.facts.private && envelope.origin != Origin::Chat,
             },
         };

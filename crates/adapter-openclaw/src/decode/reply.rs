@@ -5,7 +5,7 @@ use token_optimizer_core::Event;
 use token_optimizer_core::source::Raw;
 
 use super::{Decoder, Phase};
-use crate::wire::{Block, Message, text_of};
+use crate::wire::Message;
 
 /// What the model says in order to say nothing.
 const SILENCES: [&str; 4] = ["NO_REPLY", "HEARTBEAT_OK", "ANNOUNCE_SKIP", "REPLY_SKIP"];
@@ -40,15 +40,9 @@ impl Decoder<'_> {
 
         // The calls in a message that was cut short are never run.
         let cut_short = matches!(stop, "aborted" | "error");
-        let blocks: Vec<Block<'_>> = message.content.and_then(Raw::parse).unwrap_or_default();
-        let calls = || blocks.iter().filter(|block| &*block.kind == "toolCall" && !cut_short);
+        let calls = || message.blocks().iter().filter(|block| &*block.kind == "toolCall" && !cut_short);
         let interim = cut_short || stop == "toolUse" || calls().next().is_some();
-        let spoke = if blocks.is_empty() {
-            self.say(&text_of(message.content), interim)
-        } else {
-            let texts = blocks.iter().filter(|block| &*block.kind == "text").filter_map(|block| block.text.as_deref());
-            self.say(&texts.collect::<Vec<_>>().join("\n\n"), interim)
-        };
+        let spoke = self.say(&message.text(), interim);
         for call in calls() {
             self.call(call.id.as_deref().unwrap_or_default(), call.name.as_deref().unwrap_or_default(), call.arguments);
         }
@@ -78,7 +72,7 @@ impl Decoder<'_> {
 
     /// After a built-in command, or outside any turn, these say nothing about the work.
     fn injected(&mut self, message: &Message<'_>) {
-        let text = text_of(message.content);
+        let text = message.text();
         let is_mirror = message.model.as_deref() != Some("gateway-injected");
         match self.state.phase {
             Phase::Idle => {}

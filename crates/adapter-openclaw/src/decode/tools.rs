@@ -7,7 +7,7 @@ use token_optimizer_core::source::{Raw, hash, patched_files};
 use token_optimizer_core::{Action, Event, Outcome, Output, Todo, TodoStatus};
 
 use super::{Decoder, Phase, Voice};
-use crate::wire::{Arguments, Details, Message, Nested, NestedResult, Step, text_of};
+use crate::wire::{Arguments, Details, Message, Nested, NestedResult, Step};
 
 /// Details longer than this are a file's text or a diff, never an error.
 const SMALL_DETAILS: usize = 2048;
@@ -52,12 +52,8 @@ impl Decoder<'_> {
         let Arguments { path, file_path, command, workdir, input, task, plan, questions, .. } =
             parsed.unwrap_or_default();
         let path = path.or(file_path);
-        // The tools accept `@path`, the way that people mention files.
-        let path = path
-            .as_deref()
-            .map(|path| path.strip_prefix('@').filter(|path| path.starts_with(['/', '~'])).unwrap_or(path));
         let mut hold = |call| self.held.push(Held { id: id.to_owned(), call });
-        let action = match (tool, path, command.as_deref()) {
+        let action = match (tool, path.as_deref(), command.as_deref()) {
             ("read", Some(path), _) => Action::Read(path),
             ("write" | "edit", Some(path), _) => Action::Edit(vec![path.into()]),
             ("apply_patch", ..) => {
@@ -120,15 +116,24 @@ impl Decoder<'_> {
 
     pub(super) fn tool_result(&mut self, message: &Message<'_>) {
         let id = message.tool_call_id.as_deref().unwrap_or_default();
-        let own = NestedResult { content: message.content, details: message.details };
+        let joined;
+        let output = match message.blocks() {
+            [only] => only.text.into(),
+            _ => {
+                joined = message.text();
+                Output::Text(&joined)
+            }
+        };
         let failed = message.is_error == Some(true);
         let Some(index) = self.state.wrapped.iter().position(|call| call.id == id) else {
-            return self.result(id, message.tool_name.as_deref().unwrap_or_default(), own, failed);
+            return self.result(id, message.tool_name.as_deref().unwrap_or_default(), output, message.details, failed);
         };
         let Wrapped { tool, answered, .. } = self.state.wrapped.remove(index);
         if !answered {
             let inner = message.details.and_then(Raw::parse::<Nested<'_>>).and_then(|wrapper| wrapper.result);
-            self.result(id, &tool, inner.unwrap_or(own), failed);
+            let (output, details) =
+                inner.map_or((output, message.details), |inner| (inner.content.into(), inner.details));
+            self.result(id, &tool, output, details, failed);
         }
     }
 
@@ -150,22 +155,23 @@ impl Decoder<'_> {
                 id
             }
         };
-        self.result(id, tool, nested.result.unwrap_or_default(), nested.is_error == Some(true));
+        let NestedResult { content, details } = nested.result.unwrap_or_default();
+        self.result(id, tool, content.into(), details, nested.is_error == Some(true));
     }
 
-    fn result(&mut self, id: &str, tool: &str, result: NestedResult<'_>, failed: bool) {
+    fn result(&mut self, id: &str, tool: &str, output: Output<'_>, details: Option<Raw<'_>>, failed: bool) {
         self.stamp();
         let matters = |details: &Raw<'_>| !matches!(tool, "read" | "edit") || details.json().len() <= SMALL_DETAILS;
-        let details: Details<'_> = result.details.filter(matters).and_then(Raw::parse).unwrap_or_default();
+        let details: Details<'_> = details.filter(matters).and_then(Raw::parse).unwrap_or_default();
         if let Some(index) = self.held.iter().position(|held| held.id == id) {
             let held = self.held.remove(index);
             self.release(held, &details);
         }
         // Early releases leave `isError` false and put the error in the details.
         let failed = failed || matches!(details.status.as_deref(), Some("error" | "forbidden"));
-        let output = Output::from(result.content);
+
         let outcome = match (tool, details.child_session_key.as_deref()) {
-            ("exec" | "bash", _) => run_outcome(&details, result.content, failed),
+            ("exec" | "bash", _) => run_outcome(&details, output, failed),
             _ if details.status.as_deref() == Some("blocked") => Outcome::Refused,
             _ if failed => Outcome::Failed(None),
             ("write" | "edit", _) if details.changed == Some(false) => Outcome::Refused,
@@ -180,7 +186,7 @@ impl Decoder<'_> {
             ("exec" | "bash", Some(name)) if outcome == Outcome::Running => self.process_started(name, id),
             ("process", Some(name)) if details.exit_code.is_some() || details.exit_signal.is_some() => {
                 if let Some(id) = &self.process_ended(name) {
-                    self.sink.event(Event::Result { id, outcome: run_outcome(&details, None, failed), output });
+                    self.sink.event(Event::Result { id, outcome: run_outcome(&details, output, failed), output });
                 }
             }
             ("sessions_yield", _) if !failed => self.state.phase = Phase::Yielded,
@@ -195,14 +201,14 @@ fn todos(plan: Raw<'_>) -> Option<Vec<Todo>> {
 }
 
 /// `isError` is false for a command that exits with an error, so the exit code decides.
-fn run_outcome(details: &Details<'_>, content: Option<Raw<'_>>, failed: bool) -> Outcome {
+fn run_outcome(details: &Details<'_>, output: Output<'_>, failed: bool) -> Outcome {
     match (details.status.as_deref(), details.exit_code) {
         (Some("running" | "approval-pending"), _) => Outcome::Running,
         (Some("approval-unavailable" | "blocked"), _) => Outcome::Refused,
         _ if details.timed_out == Some(true) || details.exit_signal.is_some() => Outcome::Unknown,
         (_, Some(code)) => Outcome::of_exit(code),
         (None, None) if !failed => Outcome::Succeeded,
-        _ => stated_outcome(&text_of(content)),
+        _ => stated_outcome(&output.text()),
     }
 }
 

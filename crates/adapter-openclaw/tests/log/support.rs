@@ -181,6 +181,7 @@ pub struct Reader {
     cursor: Option<Cursor>,
     pub restarts: usize,
     pub last_time: Option<Timestamp>,
+    pub last_output: String,
 }
 
 impl Reader {
@@ -203,7 +204,10 @@ impl Sink for Reader {
             Event::Prompt { text, speaker } => format!("{speaker:?}: {text}"),
             Event::Reply { text, interim } => format!("{}: {text}", if interim { "Interim" } else { "Reply" }),
             Event::Call { id, action } => format!("{id} {action:?}").replace('"', ""),
-            Event::Result { id, outcome, .. } => format!("{id} {outcome:?}"),
+            Event::Result { id, outcome, output } => {
+                self.last_output = output.text().into_owned();
+                format!("{id} {outcome:?}")
+            }
             Event::Tool { action, outcome, .. } => format!("{action:?} {outcome:?}").replace('"', ""),
             other => format!("{other:?}"),
         });

@@ -39,6 +39,17 @@ fn a_thrown_error_states_the_exit_code_in_its_text() {
 }
 
 #[test]
+fn output_is_passed_on_from_a_string_one_block_or_several() {
+    let block = |text| json!({"type": "text", "text": text});
+    for content in [json!("a\n\nb"), json!([block("a\n\nb")]), json!([block("a"), {"type": "image"}, block("b")])] {
+        let (home, mut reader) = (Home::new(), Reader::default());
+        home.file("s.jsonl", jsonl(&transcript(&[message(json!({"role": "toolResult", "content": content}))])));
+        reader.read(&home, "s");
+        assert_eq!(reader.last_output, "a\n\nb");
+    }
+}
+
+#[test]
 fn a_command_runs_where_its_result_says() {
     let run = call("t", "exec", json!({"command": "ls", "workdir": "~/api"}));
     let done = result("t", "exec", json!({"exitCode": 0, "cwd": "/home/api"}));
