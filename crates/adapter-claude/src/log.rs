@@ -2,33 +2,19 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
-use token_optimizer_core::source::{Lines, Raw, Text};
-use token_optimizer_core::{Cursor, Event, Listing, Result, SessionLog, SessionRef, Sink, Speaker};
+use jiff::Timestamp;
+use token_optimizer_core::source::{Lines, tail};
+use token_optimizer_core::{Cursor, Listing, Result, SessionLog, SessionRef, Sink};
 
-use crate::{Claude, store};
+use crate::reader::{self, Source};
+use crate::wire::Row;
+use crate::{Claude, rows, store};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Row<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Text<'a>,
-    cwd: Option<Text<'a>>,
-    timestamp: Option<Text<'a>>,
-    message: Option<Message<'a>>,
-    #[serde(default)]
-    is_meta: bool,
-    #[serde(default)]
-    is_sidechain: bool,
-    #[serde(default)]
-    is_compact_summary: bool,
-}
+/// How many lines of bookkeeping may come before the first row with a folder.
+const HEAD_LINES: usize = 64;
 
-#[derive(Deserialize)]
-struct Message<'a> {
-    #[serde(borrow)]
-    content: Raw<'a>,
-}
+/// The second size is for a file that ends in a long line, or in much bookkeeping.
+const TAIL_BYTES: [u64; 2] = [8 << 10, 128 << 10];
 
 impl SessionLog for Claude {
     fn runtime(&self) -> &'static str {
@@ -44,38 +30,40 @@ impl SessionLog for Claude {
     }
 
     fn read(&self, session: &SessionRef, from: Option<&Cursor>, sink: &mut dyn Sink) -> Result<Option<Cursor>> {
-        if from.is_some() {
-            sink.restart();
-        }
-        let mut lines = Lines::open(&session.path)?;
-        while let Some(line) = lines.next_line()? {
-            line.records(|row| match row {
-                Ok(row) => send(row, sink),
-                Err(event) => sink.event(event),
-            });
-        }
-        Ok(None)
+        reader::read(Source { root: &self.root, id: &session.id, path: &session.path, until: None }, from, sink)
     }
 
     fn find(&self, id: &str, transcript: Option<&Path>) -> Result<Option<SessionRef>> {
         store::find(&self.root, id, transcript)
     }
+
+    fn folder(&self, session: &SessionRef) -> Option<String> {
+        let mut lines = Lines::open(&session.path).ok()?;
+        for _ in 0..HEAD_LINES {
+            let line = lines.next_line().ok()??;
+            if let Ok(Row { cwd: Some(cwd), .. }) = serde_json::from_str(&line.text) {
+                return Some(cwd.to_string());
+            }
+        }
+        None
+    }
+
+    fn last_active(&self, session: &SessionRef) -> Timestamp {
+        TAIL_BYTES.iter().find_map(|&bytes| last_message(&tail(&session.path, bytes)?)).unwrap_or(session.modified)
+    }
 }
 
-fn send(row: Row<'_>, sink: &mut dyn Sink) {
-    let Some(message) = row.message.filter(|_| !(row.is_meta || row.is_sidechain || row.is_compact_summary)) else {
-        return;
-    };
-    if let Some(at) = row.timestamp.and_then(|time| time.parse().ok()) {
-        sink.time(at);
+/// The latest time from the last reply on: calls and results are not quite in order of time.
+fn last_message(lines: &str) -> Option<Timestamp> {
+    let mut latest = None;
+    for line in lines.lines().rev() {
+        let Ok(row) = serde_json::from_str::<Row<'_>>(line) else { continue };
+        if row.is_sidechain != Some(true) && rows::is_message(&row) {
+            latest = latest.max(row.time());
+            if &*row.kind == "assistant" && row.texts().next().is_some() {
+                break;
+            }
+        }
     }
-    if let Some(cwd) = &row.cwd {
-        sink.event(Event::Folder(cwd));
-    }
-    match (&*row.kind, &*message.content.text()) {
-        (_, "") => {}
-        ("assistant", text) => sink.event(Event::Reply { text, interim: false }),
-        (_, text) if !text.starts_with('<') => sink.event(Event::Prompt { text, speaker: Speaker::User }),
-        _ => {}
-    }
+    latest
 }

@@ -1,0 +1,165 @@
+//! Passes over a transcript: optimistic at first, and again when a rewind or a stale cursor demands it.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use token_optimizer_core::source::{Lines, Position};
+use token_optimizer_core::{Cursor, Event, Result, Sink};
+
+use crate::agent_files::AgentFiles;
+use crate::background::Job;
+use crate::calls::Calls;
+use crate::held::{Held, Latest};
+use crate::history::History;
+use crate::queue::Queue;
+use crate::turns::Turns;
+use crate::usage::Fill;
+use crate::wire::Row;
+
+/// What earlier rows left for later ones. It is bounded and goes into the cursor whole.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct State {
+    pub calls: Calls,
+    pub jobs: Vec<Job>,
+    pub queue: Queue,
+    pub fill: Fill,
+    pub folder: Latest,
+    pub branch: Latest,
+    pub custom_title: Latest,
+    pub ai_title: Latest,
+    pub pull_request: Latest,
+    /// Titles of version 1.0, each with the key of the row that it waits for.
+    pub titles: Vec<(u64, Held)>,
+    /// A `!command` that waits for its output.
+    pub shell_command: Option<Held>,
+    pub history: History,
+    /// Whether a compaction has yet to get its summary.
+    pub compacting: bool,
+    /// Whether nothing has said how the current turn ended.
+    pub turn_open: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    position: Position,
+    turns: Turns,
+    state: State,
+}
+
+/// One transcript to read.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub root: &'a Path,
+    pub id: &'a str,
+    pub path: &'a Path,
+    /// The last row wanted, when this is only the past of another session.
+    pub until: Option<&'a str>,
+}
+
+/// One pass.
+pub struct Reader<'a> {
+    pub source: Source<'a>,
+    pub sink: &'a mut dyn Sink,
+    pub state: State,
+    pub turns: Turns,
+    pub agent_files: AgentFiles,
+    /// The subagents whose rows are being read, outermost first.
+    pub agents: Vec<String>,
+    /// The pass needs something that the cursor did not keep.
+    pub stale: bool,
+    resumed: bool,
+}
+
+enum Pass {
+    Done(Option<Cursor>),
+    /// Start from the top, knowing this much.
+    Again(Turns),
+}
+
+pub fn read(source: Source<'_>, from: Option<&Cursor>, sink: &mut dyn Sink) -> Result<Option<Cursor>> {
+    let mut pass = match from {
+        None => Reader::new(source, sink, Turns::default()).run(Lines::open(source.path)?)?,
+        Some(cursor) => resume(source, cursor, sink)?,
+    };
+    loop {
+        match pass {
+            Pass::Done(cursor) => return Ok(cursor),
+            Pass::Again(turns) => {
+                let lines = Lines::open(source.path)?;
+                sink.restart();
+                pass = Reader::new(source, sink, turns).run(lines)?;
+            }
+        }
+    }
+}
+
+fn resume(source: Source<'_>, cursor: &Cursor, sink: &mut dyn Sink) -> Result<Pass> {
+    if let Some(Saved { position, turns, state }) = cursor.state()
+        && let Some(lines) = Lines::resume(source.path, position)?
+    {
+        return Reader { state, resumed: true, ..Reader::new(source, sink, turns.restored()) }.run(lines);
+    }
+    Ok(Pass::Again(Turns::default()))
+}
+
+impl<'a> Reader<'a> {
+    fn new(source: Source<'a>, sink: &'a mut dyn Sink, turns: Turns) -> Self {
+        let (state, agent_files) = Default::default();
+        Self { source, sink, state, turns, agent_files, agents: Vec::new(), stale: false, resumed: false }
+    }
+
+    fn run(mut self, mut lines: Lines) -> Result<Pass> {
+        let whole_session = self.source.until.is_none();
+        let mut settled = None;
+        let mut reached_end = false;
+        while !reached_end && let Some(line) = lines.next_line()? {
+            if !line.finished && whole_session {
+                settled = Some(self.settle());
+            }
+            // The runtime may be appending: whatever follows an unfinished line would be the rest of it.
+            reached_end = !line.finished;
+            line.records(|record: Result<Row<'_>, _>| match record {
+                Ok(row) => {
+                    self.row(&row);
+                    reached_end |= !whole_session && row.uuid.as_deref() == self.source.until;
+                }
+                Err(problem) => self.sink.event(problem),
+            });
+            if self.resumed && (self.stale || self.turns.rewound()) {
+                return Ok(Pass::Again(Turns::default()));
+            }
+        }
+        if self.turns.rewound() {
+            return Ok(Pass::Again(self.turns.for_replay()));
+        }
+        if !whole_session {
+            return Ok(Pass::Done(None));
+        }
+        let (turns, state) = settled.unwrap_or_else(|| self.settle());
+        self.end_of_history();
+        self.unfinished_subagents();
+        Ok(Pass::Done(lines.position().and_then(|position| Cursor::new(&Saved { position, turns, state }))))
+    }
+
+    /// Ends what the cursor covers.
+    fn settle(&mut self) -> (Turns, State) {
+        self.sink.provisional();
+        (self.turns.saved(), self.state.clone())
+    }
+
+    /// The text of `held`. If a cursor dropped it, the pass is abandoned.
+    pub fn recall(&mut self, held: Held) -> Option<String> {
+        self.stale |= held.text.is_none();
+        held.text
+    }
+
+    pub fn in_subagent(&self) -> bool {
+        !self.agents.is_empty()
+    }
+
+    pub fn send(&mut self, event: Option<Event<'_>>) {
+        if let Some(event) = event {
+            self.sink.event(event);
+        }
+    }
+}

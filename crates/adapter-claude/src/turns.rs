@@ -1,0 +1,132 @@
+//! Which turn each row belongs to, and which turns a rewind abandoned.
+//!
+//! A rewind leaves no row: the next prompt just names an earlier parent. Walking up from the last row would lose the
+//! results of parallel calls, so each row is given the turn of its nearest prompt ancestor, and only whole turns die.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+/// How many rows a cursor remembers. The next prompt nearly always hangs off the very last.
+const RECENT_ROWS: usize = 32;
+
+/// What comes before the first prompt.
+const NO_TURN: u32 = 0;
+
+/// What a row hangs off.
+#[derive(Clone, Copy)]
+pub enum Parent {
+    /// The row with this key.
+    Row(u64),
+    /// Nothing: the conversation starts again.
+    Start,
+    /// Whatever came before it in the file.
+    FileOrder,
+}
+
+/// Where a row stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Live,
+    /// In an abandoned turn, or a second copy of an earlier row.
+    Dead,
+    /// It hangs off a row that the cursor no longer remembers.
+    Forgotten,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Turns {
+    /// The number of the latest prompt.
+    current: u32,
+    recent: VecDeque<(u64, u32)>,
+    dead: HashSet<u32>,
+    /// Whether any row has named a known parent. Until then a null parent proves nothing.
+    linked: bool,
+    /// Whether rows came before `recent` that are not in `of_row`.
+    partial: bool,
+    #[serde(skip)]
+    of_row: HashMap<u64, u32>,
+    /// For each prompt of this pass, the turn that it follows.
+    #[serde(skip)]
+    follows: Vec<u32>,
+    /// The prompts up to this one were accounted for in `dead`.
+    #[serde(skip)]
+    surveyed: u32,
+    #[serde(skip)]
+    rewound: bool,
+}
+
+impl Turns {
+    /// Records a row.
+    pub fn place(&mut self, row: Option<u64>, parent: Parent, is_prompt: bool) -> Place {
+        if row.is_some_and(|row| self.of_row.contains_key(&row)) {
+            return Place::Dead;
+        }
+        let mut turn = match parent {
+            Parent::Row(parent) => match self.of_row.get(&parent) {
+                Some(&turn) => {
+                    self.linked = true;
+                    turn
+                }
+                None if self.partial => return Place::Forgotten,
+                None => self.current,
+            },
+            Parent::Start if self.linked => NO_TURN,
+            Parent::Start | Parent::FileOrder => self.current,
+        };
+        if is_prompt {
+            self.rewound |= turn != self.current && self.current >= self.surveyed;
+            self.follows.push(turn);
+            self.current += 1;
+            turn = self.current;
+        }
+        if let Some(row) = row {
+            self.of_row.insert(row, turn);
+            self.recent.push_back((row, turn));
+            if self.recent.len() > RECENT_ROWS {
+                self.recent.pop_front();
+            }
+        }
+        if self.dead.contains(&turn) { Place::Dead } else { Place::Live }
+    }
+
+    /// Where a row that came earlier stands, or `None` when there was no such row.
+    pub fn place_of(&self, row: u64) -> Option<Place> {
+        match self.of_row.get(&row) {
+            Some(turn) => Some(if self.dead.contains(turn) { Place::Dead } else { Place::Live }),
+            None => self.partial.then_some(Place::Forgotten),
+        }
+    }
+
+    /// Whether a prompt has abandoned turns that were taken for live.
+    pub fn rewound(&self) -> bool {
+        self.rewound
+    }
+
+    /// After a pass over the whole file: the start of another, which knows the dead turns.
+    pub fn for_replay(self) -> Self {
+        let mut dead: HashSet<u32> = (1..=self.current).collect();
+        let mut live = self.current;
+        while dead.remove(&live) {
+            live = self.follows.get(live as usize - 1).copied().unwrap_or(NO_TURN);
+        }
+        Self { dead, surveyed: self.current, ..Self::default() }
+    }
+
+    /// As much as a cursor keeps.
+    pub fn saved(&self) -> Self {
+        Self {
+            current: self.current,
+            recent: self.recent.clone(),
+            dead: self.recent.iter().map(|&(_, turn)| turn).filter(|turn| self.dead.contains(turn)).collect(),
+            linked: self.linked,
+            partial: self.partial || self.of_row.len() > self.recent.len(),
+            ..Self::default()
+        }
+    }
+
+    /// The reverse of [`Turns::saved`].
+    pub fn restored(self) -> Self {
+        Self { of_row: self.recent.iter().copied().collect(), ..self }
+    }
+}
