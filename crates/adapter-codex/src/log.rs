@@ -1,0 +1,56 @@
+//! Codex's store as a [`SessionLog`].
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use token_optimizer_core::source::tail;
+use token_optimizer_core::{Cursor, Listing, Result, SessionLog, SessionRef, Sink};
+
+use crate::store::Store;
+use crate::wire::{Header, glance, is_bookkeeping};
+use crate::{Codex, replay};
+
+/// How much of a file's end is looked at for its last time. The second is for a last line that is long.
+const TAILS: [u64; 2] = [8 << 10, 256 << 10];
+
+impl SessionLog for Codex {
+    fn runtime(&self) -> &'static str {
+        "codex"
+    }
+
+    fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn list(&self) -> Listing {
+        Store(&self.root).list(None)
+    }
+
+    fn read(&self, session: &SessionRef, from: Option<&Cursor>, sink: &mut dyn Sink) -> Result<Option<Cursor>> {
+        replay::session(Store(&self.root), session, from, sink)
+    }
+
+    fn find(&self, id: &str, transcript: Option<&Path>) -> Result<Option<SessionRef>> {
+        Store(&self.root).find(id, transcript)
+    }
+
+    fn folder(&self, session: &SessionRef) -> Option<String> {
+        // With a history, the session began wherever its first file did.
+        replay::chain(Store(&self.root), &session.path).ok()?.parts.pop()?.header.cwd
+    }
+
+    fn last_active(&self, session: &SessionRef) -> Timestamp {
+        TAILS
+            .iter()
+            .find_map(|&bytes| last_time(&tail(&session.path, bytes)?))
+            .or_else(|| Header::read(&session.path).ok()?.only_time)
+            .unwrap_or(session.modified)
+    }
+}
+
+/// The latest time in these lines, leaving out what merely opening a thread writes.
+fn last_time(lines: &str) -> Option<Timestamp> {
+    let records = lines.lines().filter_map(glance);
+    let active = records.filter(|(_, kind)| !is_bookkeeping(kind) && !matches!(*kind, "session_meta" | "token_count"));
+    active.filter_map(|(time, _)| time.parse().ok()).max()
+}

@@ -1,0 +1,107 @@
+//! How a command or patch ended, read from the text that the model was given.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use token_optimizer_core::source::Raw;
+use token_optimizer_core::{Outcome, Output};
+
+use crate::wire::text;
+
+/// Longer output of a command that succeeded is passed on undecoded, header and all.
+const DECODED_UP_TO: usize = 2048;
+
+/// Room for the header lines.
+const HEADER_BYTES: usize = 128;
+
+/// The exit code that Codex gives a command which it stopped for taking too long.
+const TIMED_OUT: i64 = 124;
+
+const REFUSALS: [&str; 4] = ["rejected by user", "Rejected(", "patch rejected", "blocked by PreToolUse hook"];
+
+/// A command's result.
+pub(crate) struct Printed<'a> {
+    /// `None` when the text does not say.
+    pub outcome: Option<Outcome>,
+    /// It has an exit code.
+    pub exited: bool,
+    /// The session under which the process goes on.
+    pub handle: Option<u64>,
+    pub output: Output<'a>,
+}
+
+/// The JSON forms: that of `shell`, and the object that `exec_command` returns to a script.
+#[derive(Deserialize)]
+struct Structured<'a> {
+    #[serde(borrow)]
+    output: Option<Raw<'a>>,
+    metadata: Option<Metadata>,
+    exit_code: Option<i64>,
+    session_id: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    exit_code: i64,
+}
+
+impl<'a> Printed<'a> {
+    pub fn exit(code: i64) -> Outcome {
+        if code == TIMED_OUT { Outcome::Unknown } else { Outcome::of_exit(code) }
+    }
+
+    /// Output that says nothing about how its command ended.
+    pub fn plain(output: Output<'a>) -> Self {
+        Self { outcome: None, exited: false, handle: None, output }
+    }
+
+    /// The text for [`Printed::of`]; `None` for a long success, which most of a rollout's bytes are.
+    pub fn decode(raw: Option<Raw<'_>>) -> Option<Cow<'_, str>> {
+        let json = raw.map_or("", Raw::json);
+        let head = &json[..json.floor_char_boundary(HEADER_BYTES)];
+        let header = head.split_once(r"\nOutput:").map_or(head, |(header, _)| header);
+        let succeeded = header.starts_with(r#""Exit code: 0\n"#)
+            || header.starts_with(r#""Chunk ID: "#) && header.contains(r"\nProcess exited with code 0\n");
+        (json.len() <= DECODED_UP_TO || !succeeded).then(|| text(raw))
+    }
+
+    /// The result of a direct call.
+    pub fn of(raw: Option<Raw<'a>>, decoded: &'a Option<Cow<str>>) -> Self {
+        let Some(text) = decoded else { return Self::ended(Some(0), None, raw.into()) };
+        Self::structured(text).or_else(|| Self::headed(text)).unwrap_or_else(|| {
+            let opening = text.lines().next().unwrap_or_default();
+            let outcome = if REFUSALS.iter().any(|refusal| opening.contains(refusal)) {
+                Some(Outcome::Refused)
+            } else if let Some((_, code)) = opening.split_once("sandbox denied exec error, exit code: ") {
+                code.split(',').next().and_then(|code| code.parse().ok()).map(Self::exit)
+            } else {
+                opening.starts_with("aborted").then_some(Outcome::Unknown)
+            };
+            Self { outcome, ..Self::plain(Output::Text(text)) }
+        })
+    }
+
+    pub fn structured(text: &'a str) -> Option<Self> {
+        let result: Structured = text.starts_with('{').then(|| serde_json::from_str(text).ok())??;
+        let code = result.exit_code.or(result.metadata.map(|metadata| metadata.exit_code));
+        let output = Output::Json(result.output?);
+        (code.is_some() || result.session_id.is_some()).then(|| Self::ended(code, result.session_id, output))
+    }
+
+    /// Header lines, then `Output:`. Some versions first quote the command, which could hold anything.
+    pub fn headed(text: &'a str) -> Option<Self> {
+        const OPENINGS: [&str; 4] = ["Chunk ID: ", "Exit code: ", "Wall time", "Command: "];
+        OPENINGS.iter().find(|opening| text.starts_with(*opening))?;
+        let after_command = if text.starts_with("Command: ") { text.find("\nChunk ID: ").unwrap_or(0) } else { 0 };
+        let (header, output) = text[after_command..].split_once("\nOutput:")?;
+        let value = |label: &str| header.lines().find_map(|line| line.strip_prefix(label));
+        let code = value("Process exited with code ").or(value("Exit code: ")).and_then(|code| code.parse().ok());
+        let handle = value("Process running with session ID ").and_then(|handle| handle.parse().ok());
+        Some(Self::ended(code, handle, Output::Text(output.strip_prefix('\n').unwrap_or(output))))
+    }
+
+    fn ended(code: Option<i64>, handle: Option<u64>, output: Output<'a>) -> Self {
+        let outcome = code.map(Self::exit).or(handle.map(|_| Outcome::Running));
+        Self { outcome, exited: code.is_some(), handle, output }
+    }
+}

@@ -1,0 +1,272 @@
+//! The records of a rollout, as Codex writes them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use memchr::memmem::Finder;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use token_optimizer_core::Result;
+use token_optimizer_core::source::{Line, Lines, Raw, Text};
+
+/// A line, its `payload` or that payload's `item`.
+///
+/// One shape serves all three, because generations put the same fields at different depths: a call is a whole
+/// line in 0.20, and a command's result is a payload in 0.118 and an item today. A field is [`Raw`] where it is
+/// large, seldom needed, or of different types in different records.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(crate) struct Record<'a> {
+    #[serde(rename = "type")]
+    pub kind: Text<'a>,
+    pub timestamp: Option<Text<'a>>,
+    pub ordinal: Option<u64>,
+    pub payload: Option<Box<Record<'a>>>,
+    pub item: Option<Box<Record<'a>>>,
+    pub id: Option<Text<'a>>,
+    pub record_type: Option<IgnoredAny>,
+
+    // The header.
+    pub cwd: Option<Text<'a>>,
+    pub git: Option<Raw<'a>>,
+    pub source: Option<Raw<'a>>,
+    pub history_mode: Option<Raw<'a>>,
+    pub history_base: Option<Raw<'a>>,
+    pub forked_from_id: Option<Raw<'a>>,
+    pub parent_thread_id: Option<Raw<'a>>,
+    pub subagent_history_start_ordinal: Option<u64>,
+
+    // Turns.
+    pub turn_id: Option<Raw<'a>>,
+    pub collaboration_mode_kind: Option<Raw<'a>>,
+    pub last_agent_message: Option<Raw<'a>>,
+    pub error: Option<Raw<'a>>,
+    pub codex_error_info: Option<Raw<'a>>,
+    pub reason: Option<Raw<'a>>,
+    pub num_turns: Option<usize>,
+    pub info: Option<TokenInfo>,
+    pub rate_limits: Option<Raw<'a>>,
+    pub goal: Option<Raw<'a>>,
+
+    // Messages.
+    pub role: Option<Text<'a>>,
+    pub content: Option<Raw<'a>>,
+    #[serde(alias = "text")]
+    pub message: Option<Raw<'a>>,
+    pub text_elements: Option<Raw<'a>>,
+    pub phase: Option<Raw<'a>>,
+    pub delivery: Option<Raw<'a>>,
+
+    // Tools.
+    #[serde(alias = "event_id")]
+    pub call_id: Option<Text<'a>>,
+    pub name: Option<Text<'a>>,
+    #[serde(alias = "input")]
+    pub arguments: Option<Raw<'a>>,
+    pub action: Option<Raw<'a>>,
+    pub output: Option<Raw<'a>>,
+    pub command: Option<Raw<'a>>,
+    pub aggregated_output: Option<Raw<'a>>,
+    pub exit_code: Option<i64>,
+    pub status: Option<Raw<'a>>,
+    pub success: Option<bool>,
+    pub changes: Option<BTreeMap<Text<'a>, Change<'a>>>,
+
+    // Subagents and reviews.
+    #[serde(rename = "kind")]
+    pub activity: Option<Raw<'a>>,
+    pub agent_thread_id: Option<Raw<'a>>,
+    #[serde(alias = "author")]
+    pub agent_path: Option<Raw<'a>>,
+    pub user_facing_hint: Option<Raw<'a>>,
+    pub review_output: Option<Raw<'a>>,
+}
+
+impl<'a> Record<'a> {
+    /// When it was written.
+    pub fn time(&self) -> Option<Timestamp> {
+        self.timestamp.as_deref()?.parse().ok()
+    }
+
+    /// The innermost of line, payload and item.
+    pub fn body(&self) -> &Self {
+        let payload = self.payload.as_deref().unwrap_or(self);
+        payload.item.as_deref().filter(|_| &*payload.kind == "item_completed").unwrap_or(payload)
+    }
+
+    /// Whether this line is a header. That of 0.20 has no type.
+    pub fn is_header(&self) -> bool {
+        &*self.kind == "session_meta" || self.kind.is_empty() && self.id.is_some()
+    }
+
+    /// What ties a call, its event and its output together.
+    pub fn call(&self) -> &str {
+        self.call_id.as_deref().or(self.id.as_deref()).unwrap_or_default()
+    }
+
+    /// The text of a message, which an event has as a string and an item as parts.
+    pub fn words(&self) -> Cow<'a, str> {
+        text(self.message.or(self.content))
+    }
+}
+
+/// A string or the text of a list of parts; empty when the field is absent or anything else.
+pub(crate) fn text(field: Option<Raw<'_>>) -> Cow<'_, str> {
+    field.map(Raw::text).unwrap_or_default()
+}
+
+/// A field as a `T`, when it is there and has that shape.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(field: Option<Raw<'a>>) -> Option<T> {
+    field?.parse()
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Change<'a> {
+    #[serde(borrow)]
+    pub move_path: Option<Text<'a>>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct TokenInfo {
+    pub last_token_usage: Option<TokenUsage>,
+    pub model_context_window: Option<u64>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct TokenUsage {
+    pub total_tokens: u64,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Git {
+    pub branch: Option<String>,
+    pub commit_hash: Option<String>,
+    pub repository_url: Option<String>,
+}
+
+/// The earlier file whose beginning is this file's history.
+#[derive(Deserialize)]
+pub(crate) struct HistoryBase {
+    /// Despite its name, the id of a rollout.
+    pub thread_id: String,
+    pub end_ordinal_exclusive: u64,
+}
+
+/// What a file's first line says about how to read it.
+#[derive(Default)]
+pub(crate) struct Header {
+    pub cwd: Option<String>,
+    pub base: Option<HistoryBase>,
+    /// A subagent or one of Codex's own chores, not a conversation with the user.
+    pub subagent: bool,
+    pub review: bool,
+    pub parent: Option<String>,
+    /// The only time that a file without envelopes has.
+    pub only_time: Option<Timestamp>,
+}
+
+impl Header {
+    /// The header of the file at `path`; a default one when its first line is something else.
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut lines = Lines::open(path)?;
+        let mut header = None;
+        while let Some(line) = lines.next_line()? {
+            line.records(|record: Result<Record, _>| {
+                if let Some(record) = record.ok().filter(|record| header.is_none() && record.is_header()) {
+                    header = Some(Self::of(&record));
+                }
+            });
+            if !line.finished || !line.text.trim().is_empty() {
+                break;
+            }
+        }
+        Ok(header.unwrap_or_default())
+    }
+
+    fn of(line: &Record) -> Self {
+        let meta = line.body();
+        let source: BTreeMap<&str, Raw> = parse(meta.source).unwrap_or_default();
+        Self {
+            cwd: meta.cwd.as_deref().map(str::to_owned),
+            base: parse(meta.history_base),
+            subagent: source.contains_key("subagent") || source.contains_key("internal"),
+            review: text(source.get("subagent").copied()) == "review",
+            parent: parse(meta.parent_thread_id),
+            only_time: line.time().filter(|_| line.payload.is_none()),
+        }
+    }
+}
+
+/// Whether records of this type, at any depth, are known to say nothing that others do not.
+pub(crate) fn is_bookkeeping(kind: &str) -> bool {
+    matches!(
+        kind,
+        "reasoning"
+            | "agent_reasoning"
+            | "agent_reasoning_raw_content"
+            | "Reasoning"
+            | "world_state"
+            | "token_usage_record"
+            | "inter_agent_communication_metadata"
+            | "thread_settings_applied"
+            | "thread_name_updated"
+            | "additional_tools"
+            | "configuration_update"
+            | "ghost_snapshot"
+            | "undo_completed"
+            | "guardian_assessment"
+            | "HookPrompt"
+            | "compaction"
+            | "compaction_summary"
+            | "context_compaction"
+            | "context_compacted"
+            | "ContextCompaction"
+            | "web_search_call"
+            | "web_search_end"
+            | "WebSearch"
+            | "tool_search_call"
+            | "tool_search_output"
+            | "image_generation_call"
+            | "image_generation_end"
+            | "ImageGeneration"
+            | "view_image_tool_call"
+            | "ImageView"
+            | "mcp_tool_call_end"
+            | "McpToolCall"
+            | "dynamic_tool_call_request"
+            | "dynamic_tool_call_response"
+            | "DynamicToolCall"
+            | "CollabAgentToolCall"
+            | "collab_agent_spawn_end"
+            | "collab_agent_interaction_end"
+            | "collab_waiting_end"
+            | "collab_close_end"
+            | "collab_resume_end"
+            | "Sleep"
+    )
+}
+
+const OPENING: &str = r#"{"timestamp":""#;
+
+/// A line's time and its type, or its payload's, taken from its first bytes when they are in Codex's own order.
+pub(crate) fn glance(line: &str) -> Option<(&str, &str)> {
+    let (time, rest) = line.strip_prefix(OPENING)?.split_once('"')?;
+    let rest = rest.strip_prefix(r#","ordinal":"#).map_or(rest, |n| n.trim_start_matches(|c: char| c.is_ascii_digit()));
+    let (kind, rest) = rest.strip_prefix(r#","type":""#)?.split_once('"')?;
+    match rest.strip_prefix(r#","payload":{"type":""#) {
+        Some(inner) => Some((time, inner.split_once('"')?.0)),
+        None => Some((time, kind)),
+    }
+}
+
+/// Whether a line can go unparsed: it is bookkeeping, looks whole, and has no other record glued to it.
+pub(crate) fn can_skip(line: &Line) -> bool {
+    static NEXT_RECORD: LazyLock<Finder> = LazyLock::new(|| Finder::new(OPENING));
+    let Cow::Borrowed(text) = line.text else { return false };
+    glance(text).is_some_and(|(_, kind)| is_bookkeeping(kind))
+        && text.trim_end().ends_with('}')
+        && NEXT_RECORD.find(&text.as_bytes()[1..]).is_none()
+}

@@ -1,0 +1,149 @@
+//! The markup that Codex and its clients put around what people and the agent say.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+/// How the texts begin that Codex sends in the user's name.
+const INJECTED: [&str; 15] = [
+    "<environment_context>",
+    "<user_instructions>",
+    "# AGENTS.md instructions",
+    "<skill>",
+    "<user_shell_command>",
+    "<codex_internal_context",
+    "<goal_context>",
+    "<hook_prompt",
+    "<user_action>",
+    "<subagent_notification>",
+    "<turn_aborted>",
+    "<recommended_plugins>",
+    "<image name=",
+    "<image>",
+    "</image>",
+];
+
+/// Editors and the desktop app put their context first, and the prompt under one of these.
+const REQUEST_HEADINGS: [&str; 2] = ["## My request for Codex:", "## My request:"];
+
+/// Lines by which the agent tells the desktop app what to show.
+const DIRECTIVES: [&str; 5] = ["::git-", "::archive", "::inbox-item{", "::automation-update{", "::created-thread{"];
+
+/// Spans of a reply that are not prose: citations, and the tool calls of an imported session.
+const MARKUP: [(&str, &str); 4] = [
+    ("<oai-mem-citation>", "</oai-mem-citation>"),
+    ("\u{e200}", "\u{e201}"),
+    ("[external_agent_tool_call", "[/external_agent_tool_call]"),
+    ("[external_agent_tool_result", "[/external_agent_tool_result]"),
+];
+
+/// What a message in the user's name really is.
+pub(crate) enum Said<'a> {
+    Words(Cow<'a, str>),
+    /// Replies to questions that the agent asked without waiting.
+    Answers(Vec<Answered>),
+    /// The client's request to carry out this plan.
+    AcceptedPlan(&'a str),
+    /// A heartbeat or an automation.
+    Scheduled,
+    Injected,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Answered {
+    #[serde(default)]
+    pub question: String,
+    pub answer: String,
+}
+
+/// A reply without its markup.
+pub(crate) struct AgentText<'a> {
+    pub text: String,
+    pub pull_requests: Vec<&'a str>,
+}
+
+pub(crate) fn is_injected(text: &str) -> bool {
+    let text = text.trim_start();
+    INJECTED.iter().any(|opening| text.starts_with(opening))
+}
+
+/// Reads a user's message. `inserted` are the placeholders that the composer put into it.
+pub(crate) fn user_text<'a>(message: &'a str, inserted: &[String]) -> Said<'a> {
+    let text = request(message.trim());
+    // The first events were written for Codex's preambles too. Any other tag here was typed by a person.
+    let preamble =
+        [("<environment_context>", "</environment_context>"), ("<user_instructions>", "</user_instructions>")];
+    if preamble.iter().any(|(open, close)| text.starts_with(open) && text.ends_with(close)) {
+        return Said::Injected;
+    }
+    if text.starts_with("<heartbeat>") || text.starts_with("Automation: ") && text.contains("\nAutomation ID: ") {
+        return Said::Scheduled;
+    }
+    if let Some(json) = text.strip_prefix("<send_user_message_question_reply>")
+        && let Ok(answers) = serde_json::from_str(json.trim_end_matches("</send_user_message_question_reply>"))
+    {
+        return Said::Answers(answers);
+    }
+    if ["PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below"].iter().any(|it| text.starts_with(it))
+        && let Some((_, plan)) = text.split_once('\n')
+    {
+        return Said::AcceptedPlan(plan.trim());
+    }
+    let pictures = inserted.iter().filter(|placeholder| placeholder.starts_with("[Image"));
+    Said::Words(pictures.fold(Cow::Borrowed(text), |text, picture| text.replace(picture, "").trim().to_owned().into()))
+}
+
+fn request(text: &str) -> &str {
+    // Context opens with a heading or a tag; a person who quotes the request heading mid-prompt does not.
+    if !text.starts_with(['#', '<']) {
+        return text;
+    }
+    let starts_line = |&(at, _): &(usize, &str)| at == 0 || text[..at].ends_with('\n');
+    let heading = REQUEST_HEADINGS.iter().find_map(|heading| text.rmatch_indices(heading).find(starts_line));
+    heading.map_or(text, |(at, heading)| text[at + heading.len()..].trim_start())
+}
+
+/// The skill that opens a prompt, and the rest. A bare `$name` could be a variable unless the composer inserted it.
+pub(crate) fn invocation<'a>(text: &'a str, inserted: &[String]) -> Option<(&'a str, &'a str)> {
+    if let Some(link) = text.strip_prefix("[$") {
+        let (name, target) = link.split_once("](").filter(|(name, _)| !name.contains(char::is_whitespace))?;
+        return Some((name, target.split_once(')')?.1.trim_start()));
+    }
+    let (first, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let name = first.strip_prefix('$')?;
+    inserted.iter().any(|placeholder| placeholder == first).then(|| (name, arguments.trim_start()))
+}
+
+pub(crate) fn agent_text(message: &str) -> AgentText<'_> {
+    let mut reply = AgentText { text: String::with_capacity(message.len()), pull_requests: Vec::new() };
+    for line in message.split_inclusive('\n') {
+        if !DIRECTIVES.iter().any(|directive| line.starts_with(directive)) {
+            reply.text.push_str(line);
+        } else if line.starts_with("::git-create-pr{") {
+            reply.pull_requests.extend(between(line, "url=\"", "\""));
+        }
+    }
+    for (open, close) in MARKUP {
+        if reply.text.contains(open) {
+            reply.text = without_spans(&reply.text, open, close);
+        }
+    }
+    reply.text.truncate(reply.text.trim_end().len());
+    reply
+}
+
+fn without_spans(mut text: &str, open: &str, close: &str) -> String {
+    let mut kept = String::new();
+    while let Some((before, inside)) = text.split_once(open)
+        && let Some((_, after)) = inside.split_once(close)
+    {
+        kept.push_str(before);
+        text = after;
+    }
+    kept + text
+}
+
+/// The trimmed text from the first `open` to the next `close`.
+pub(crate) fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+    Some(text.split_once(open)?.1.split_once(close)?.0.trim())
+}
