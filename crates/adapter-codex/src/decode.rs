@@ -21,8 +21,6 @@ pub(crate) struct State {
     pub thread: Option<String>,
     header_seen: bool,
     copy: Option<Copied>,
-    /// Records before this ordinal are the parent's history, copied into a subagent's file.
-    own_from: u64,
     pub folder: Option<u32>,
     branch: Option<u32>,
     /// Every command and patch of a script gets an item.
@@ -37,19 +35,21 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// False while a question's text is held for its answer.
+    /// False until the header has said how to read the file, and while a question's text is held for its answer.
     pub fn can_be_stored(&self) -> bool {
-        !self.calls.holds_text()
+        self.header_seen && !self.calls.holds_text()
     }
 }
 
-/// An older fork begins with a copy of its parent's records, whose end is not marked.
+/// A subagent or an older fork begins with a copy of its parent's records.
 #[derive(Clone, Serialize, Deserialize)]
 struct Copied {
     parent: String,
     made: Timestamp,
     /// The copied turns have ids that tell their age.
     dated: bool,
+    /// The copy ends at this ordinal or before it: migration sets it to the end of the file.
+    bound: Option<u64>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -125,9 +125,8 @@ impl<'a> Decoder<'a> {
             return self.header(line);
         }
         let body = line.body();
-        self.watch_copy(body);
-        let parents = self.lineage.len() > 1 && self.state.copy.is_some();
-        if parents || line.ordinal.is_some_and(|ordinal| ordinal < self.state.own_from) {
+        self.watch_copy(line);
+        if self.lineage.len() > 1 && self.state.copy.is_some() {
             return;
         }
         match &*line.kind {
@@ -209,10 +208,10 @@ impl<'a> Decoder<'a> {
             self.sink.event(Event::Inherited(&parent));
         }
         self.state.itemized = text(meta.history_mode) == "paginated";
-        self.state.own_from = meta.subagent_history_start_ordinal.unwrap_or(0);
-        if meta.history_base.is_none() && self.state.own_from == 0 {
+        if meta.history_base.is_none() {
+            let bound = meta.subagent_history_start_ordinal;
             let fork = parse(meta.forked_from_id).zip(self.now);
-            self.state.copy = fork.map(|(parent, made)| Copied { parent, made, dated: false });
+            self.state.copy = fork.map(|(parent, made)| Copied { parent, made, dated: false, bound });
         }
         if line.payload.is_none() {
             self.stamp();
@@ -221,8 +220,9 @@ impl<'a> Decoder<'a> {
     }
 
     /// Copied records get new times but keep their turn ids, and an id tells when it was made.
-    fn watch_copy(&mut self, body: &Record) {
+    fn watch_copy(&mut self, line: &Record) {
         let Some(copy) = &mut self.state.copy else { return };
+        let body = line.body();
         let turn = matches!(&*body.kind, "task_started" | "turn_started").then(|| created(&text(body.turn_id)));
         let own = match turn.flatten().zip(self.state.thread.as_deref().and_then(created)) {
             Some((turn, thread)) => {
@@ -231,7 +231,7 @@ impl<'a> Decoder<'a> {
             }
             None => !copy.dated && self.now.is_some_and(|now| now.duration_since(copy.made) > COPYING_TAKES),
         };
-        if own {
+        if own || line.ordinal.zip(copy.bound).is_some_and(|(ordinal, bound)| ordinal >= bound) {
             self.end_copy();
         }
     }

@@ -131,8 +131,8 @@ fn play(decoder: &mut Decoder, mut lines: Lines, end: Option<u64>, undone: Optio
             Ok(record) if cut || end.zip(record.ordinal).is_some_and(|(end, ordinal)| ordinal >= end) => cut = true,
             Ok(record) if &*record.body().kind == "thread_rolled_back" => rollback = true,
             Ok(record) => decoder.record(&record),
-            // Codex is still writing this line.
-            Err(Event::Damaged) if !line.finished => {}
+            // A subagent's unfinished line lies beyond the stretch that is being read, and will be read again.
+            Err(Event::Damaged) if !line.finished && decoder.lineage.len() > 1 => {}
             Err(event) => decoder.sink.event(event),
         });
         if rollback && undone.is_none() {

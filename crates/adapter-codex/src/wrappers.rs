@@ -105,6 +105,10 @@ fn request(text: &str) -> &str {
 
 /// The skill that opens a prompt, and the rest. A bare `$name` could be a variable unless the composer inserted it.
 pub(crate) fn invocation<'a>(text: &'a str, inserted: &[String]) -> Option<(&'a str, &'a str)> {
+    // `/init` is stored as the prompt that it stands for.
+    if text.starts_with("Generate a file named AGENTS.md that serves as") {
+        return Some(("init", ""));
+    }
     if let Some(link) = text.strip_prefix("[$") {
         let (name, target) = link.split_once("](").filter(|(name, _)| !name.contains(char::is_whitespace))?;
         return Some((name, target.split_once(')')?.1.trim_start()));
