@@ -1,7 +1,7 @@
 //! Reading small text files, and writing our own so that a crash leaves either the old or the new one.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::Path;
 
 use crate::{Error, Result};
@@ -11,10 +11,13 @@ pub const MAX_TEXT_FILE: u64 = 32 << 20;
 
 /// Opens a regular file. Anything else is refused, because opening a pipe would block.
 pub fn open(path: &Path) -> Result<File> {
-    if !fs::metadata(path).map_err(Error::io(path))?.is_file() {
-        return Err(Error::format(path, "not a regular file"));
-    }
+    require_regular(path)?;
     File::open(path).map_err(Error::io(path))
+}
+
+pub(crate) fn require_regular(path: &Path) -> Result<()> {
+    let is_file = fs::metadata(path).map_err(Error::io(path))?.is_file();
+    if is_file { Ok(()) } else { Err(Error::format(path, "not a regular file")) }
 }
 
 /// The UTF-8 text of a file, byte for byte, or `None` when there is no such file.
@@ -36,6 +39,11 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(read_exact_text(path)?.map(|text| text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)))
 }
 
+/// When a file or folder was last written.
+pub fn modified(path: &Path) -> Option<jiff::Timestamp> {
+    fs::metadata(path).and_then(|meta| meta.modified()).ok()?.try_into().ok()
+}
+
 /// Whether `error` says that the path does not exist, as opposed to being unreadable.
 pub fn is_absent(error: &std::io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
@@ -49,13 +57,20 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
     builder.recursive(true).create(path).map_err(Error::io(path))
 }
 
-/// Opens a file for reading and appending, creating it and its folder for the owner only.
+/// Opens a file for reading and writing, creating it and its folder for the owner only.
 pub fn open_private(path: &Path) -> Result<File> {
     create_private_dir(folder_of(path))?;
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).append(true).create(true).open(path).map_err(Error::io(path))
+    options.read(true).write(true).create(true).truncate(false).open(path).map_err(Error::io(path))
+}
+
+/// Replaces what an open file holds. For files that are locked while in use, which a rename would undo.
+pub(crate) fn overwrite(file: &mut File, bytes: &[u8]) -> std::io::Result<()> {
+    file.rewind()?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)
 }
 
 /// Replaces one of our own files in a single step, for the owner only.

@@ -189,8 +189,10 @@ pub enum Outcome {
     Running,
     /// It never started: the user or a rule refused it.
     Refused,
-    /// It was killed or timed out, or its exit code was not recorded.
+    /// It was killed or timed out.
     Unknown,
+    /// It ran to its end, but its exit code was not recorded. Only its output can tell.
+    Unrecorded,
 }
 
 impl Outcome {

@@ -71,6 +71,13 @@ impl<'a> Raw<'a> {
         serde_json::from_str(self.json()).ok()
     }
 
+    /// The value, decoded as far as `depth` levels of objects down even where a string has half of a surrogate pair.
+    pub(crate) fn value(self, depth: u8) -> serde_json::Value {
+        let fields = || self.parse::<std::collections::BTreeMap<String, Self>>().filter(|_| depth > 0);
+        let object = || Some(fields()?.into_iter().map(|(name, raw)| (name, raw.value(depth - 1))).collect());
+        self.parse().or_else(object).or_else(|| Some(self.parse::<Text<'a>>()?.0.into())).unwrap_or_default()
+    }
+
     /// A string, or the `text` fields of a list of blocks, a line each. Any other value is empty.
     pub fn text(self) -> Cow<'a, str> {
         #[derive(Deserialize)]

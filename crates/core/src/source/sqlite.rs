@@ -13,7 +13,8 @@ const BUSY_WAIT: Duration = Duration::from_secs(1);
 
 /// Opens a database read-only, with the rows that are still in its write-ahead log.
 pub fn open(path: &Path) -> Result<Connection> {
-    files::open(path)?;
+    // Closing a handle of our own would drop the locks of this process's other connections.
+    files::require_regular(path)?;
     let mut log = path.as_os_str().to_owned();
     log.push("-wal");
     match connect(path, "mode=ro") {

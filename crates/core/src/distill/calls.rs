@@ -1,0 +1,233 @@
+//! Tool calls, from the request to the result. Nothing counts until its result says that it happened.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Distiller, Entry};
+use crate::redact::{clean, clean_line};
+use crate::shell::{Effect, Script};
+use crate::source::hash;
+use crate::{Action, Check, Ending, Outcome, Output, PassageKind, Todo, TodoStatus, Verdict, WorkState, text};
+
+const MAX_WAITING: usize = 64;
+const MAX_READS: usize = 512;
+const MAX_TODOS: usize = 100;
+const MAX_TODO_CHARS: usize = 240;
+const MAX_PLAN: usize = 16 << 10;
+/// A result is bloated by what it has above the first size. Above the second it is a picture, or was cut by the runtime.
+const USEFUL_RESULT: std::ops::Range<usize> = 16 << 10..96 << 10;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Calls {
+    waiting: VecDeque<Waiting>,
+    /// For each file in the context, by the hash of its path: the size read, and whether it was edited since.
+    reads: BTreeMap<u64, (usize, bool)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Waiting {
+    id: u64,
+    turn: u32,
+    request: Request,
+}
+
+/// An [`Action`], understood and redacted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Request {
+    Read(String),
+    Edit(Vec<String>),
+    Run(Script),
+    Skill(String),
+    Plan(String),
+    Todos(Vec<Todo>),
+    Todo { id: String, text: Option<String>, status: Option<TodoStatus> },
+    RemoveTodo(String),
+    MalformedTodos,
+}
+
+impl Calls {
+    pub fn forget_reads(&mut self) {
+        self.reads.clear();
+    }
+
+    pub fn note_edit(&mut self, path: &str) {
+        self.reads.entry(hash(path.as_bytes())).and_modify(|(_, edited)| *edited = true);
+    }
+
+    /// A check of the last turn that never returned is the last check, and its result is unknown.
+    pub fn report_unfinished(&self, state: &mut WorkState) {
+        let scripts =
+            self.waiting.iter().filter(|waiting| waiting.turn == state.turns && state.ending != Ending::Finished);
+        let steps = scripts
+            .filter_map(|waiting| if let Request::Run(script) = &waiting.request { Some(&script.steps) } else { None });
+        if let Some(command) = steps
+            .flatten()
+            .rev()
+            .find_map(|step| if let Effect::Check { command, .. } = &step.effect { Some(command) } else { None })
+        {
+            state.checks.retain(|check| check.verdict == Verdict::Failed);
+            let evidence = "it had not returned".to_owned();
+            state.checks.push(Check {
+                command: command.clone(),
+                verdict: Verdict::Unknown,
+                evidence,
+                turn: state.turns,
+                edited_since: false,
+            });
+        }
+    }
+}
+
+impl Distiller<'_> {
+    pub(super) fn call(&mut self, id: &str, action: Action<'_>) {
+        if !self.in_subagent {
+            self.demote_last_words();
+            self.keep_working();
+        }
+        if let Some(request) = self.understand(action) {
+            self.wait(Waiting { id: hash(id.as_bytes()), turn: self.fold.state.turns, request });
+        }
+    }
+
+    pub(super) fn result(&mut self, id: &str, outcome: Outcome, output: Output<'_>) {
+        let (id, waiting) = (hash(id.as_bytes()), &mut self.fold.calls.waiting);
+        let call = waiting.iter().rposition(|waiting| waiting.id == id).and_then(|at| waiting.remove(at));
+        self.conclude(call.as_ref().map(|call| &call.request), outcome, output);
+        if let Some(call) = call.filter(|_| outcome == Outcome::Running) {
+            self.wait(call);
+        }
+    }
+
+    pub(super) fn tool(&mut self, action: Action<'_>, outcome: Outcome, output: Output<'_>) {
+        let request = self.understand(action);
+        self.conclude(request.as_ref(), outcome, output);
+    }
+
+    fn wait(&mut self, call: Waiting) {
+        let waiting = &mut self.fold.calls.waiting;
+        waiting.drain(..(waiting.len() + 1).saturating_sub(MAX_WAITING));
+        waiting.push_back(call);
+    }
+
+    fn understand(&mut self, action: Action<'_>) -> Option<Request> {
+        self.fold.state.calls += 1;
+        let place = &mut self.fold.place;
+        let path = |path: &str| clean(&place.resolve(path)).replace(['\n', '\t'], " ");
+        Some(match action {
+            Action::Read(file) => Request::Read(path(file)),
+            Action::Edit(files) => {
+                Request::Edit(files.iter().filter(|file| !file.is_empty()).map(|file| path(file)).collect())
+            }
+            Action::Run { command, cwd } => {
+                if self.tap.wants_commands(self.fold.state.turns) {
+                    self.tap.entry(self.fold.state.turns, Entry::Command, &clean(command));
+                }
+                let folder = path(cwd.unwrap_or_default());
+                let script = Script::parse(command, &folder);
+                script.folders.iter().chain([&folder]).for_each(|folder| place.visit(folder));
+                Request::Run(script)
+            }
+            _ if self.in_subagent => return None,
+            Action::Skill(name) => Request::Skill(clean_line(name, 80)),
+            Action::Plan(plan) => Request::Plan(text::ends(&clean(plan), MAX_PLAN).into_owned()),
+            Action::Todos(todos) => {
+                let cleaned = todos
+                    .into_iter()
+                    .take(MAX_TODOS)
+                    .map(|todo| Todo { text: clean_line(&todo.text, MAX_TODO_CHARS), ..todo });
+                Request::Todos(cleaned.collect())
+            }
+            Action::Todo { id, text, status } => Request::Todo {
+                id: clean_line(id, 64),
+                text: text.map(|text| clean_line(text, MAX_TODO_CHARS)),
+                status,
+            },
+            Action::RemoveTodo(id) => Request::RemoveTodo(clean_line(id, 64)),
+            Action::MalformedTodos => Request::MalformedTodos,
+            Action::Delegate(_) | Action::Other => return None,
+        })
+    }
+
+    fn conclude(&mut self, request: Option<&Request>, outcome: Outcome, output: Output<'_>) {
+        if !self.in_subagent && USEFUL_RESULT.contains(&output.size()) {
+            self.fold.state.context.bloated_bytes += (output.size() - USEFUL_RESULT.start) as u64;
+        }
+        match request {
+            Some(Request::Run(script)) => {
+                if self.tap.wants_commands(self.fold.state.turns) {
+                    self.tap.entry(self.fold.state.turns, Entry::Output, &describe(outcome, &clean(&output.text())));
+                }
+                self.ran(script, outcome, output);
+            }
+            Some(Request::MalformedTodos) => self.fold.state.todos_corrupted = true,
+            Some(request) if matches!(outcome, Outcome::Succeeded | Outcome::Unrecorded) => {
+                self.apply(request, output.size())
+            }
+            _ => {}
+        }
+    }
+
+    fn apply(&mut self, request: &Request, size: usize) {
+        let (state, ids) = (&mut self.fold.state, &mut self.fold.todo_ids);
+        match request {
+            Request::Read(path) => self.read(path, size),
+            Request::Edit(paths) => paths.iter().for_each(|path| self.change(path, false)),
+            Request::Skill(name) => self.use_skill(name.clone()),
+            Request::Plan(plan) => self.keep(PassageKind::Plan, plan, None),
+            Request::Todos(todos) => {
+                (state.todos, state.todos_corrupted) = (todos.clone(), false);
+                *ids = vec![String::new(); todos.len()];
+            }
+            Request::Todo { id, text, status } => match (ids.iter().position(|known| known == id), text) {
+                (Some(at), _) => {
+                    let todo = &mut state.todos[at];
+                    (todo.text, todo.status) =
+                        (text.as_ref().unwrap_or(&todo.text).clone(), status.unwrap_or(todo.status));
+                }
+                (None, Some(text)) => {
+                    ids.push(id.clone());
+                    state.todos.push(Todo { text: text.clone(), status: status.unwrap_or(TodoStatus::Pending) });
+                    if ids.len() > MAX_TODOS {
+                        let oldest =
+                            state.todos.iter().position(|todo| todo.status == TodoStatus::Completed).unwrap_or(0);
+                        let _ = (ids.remove(oldest), state.todos.remove(oldest));
+                    }
+                }
+                (None, None) => {}
+            },
+            Request::RemoveTodo(id) => {
+                if let Some(at) = ids.iter().position(|known| known == id) {
+                    let _ = (ids.remove(at), state.todos.remove(at));
+                }
+            }
+            Request::Run(_) | Request::MalformedTodos => {}
+        }
+    }
+
+    fn read(&mut self, path: &str, size: usize) {
+        self.note_planning_file(path);
+        let reads = &mut self.fold.calls.reads;
+        if self.in_subagent || reads.len() >= MAX_READS || size >= USEFUL_RESULT.end {
+            return;
+        }
+        // A read of another size, with no edit between, is another part of the file.
+        if let Some((before, edited)) = reads.insert(hash(path.as_bytes()), (size, false))
+            && (edited || before == size)
+        {
+            self.fold.state.context.stale_bytes += before as u64;
+        }
+    }
+}
+
+fn describe(outcome: Outcome, output: &str) -> String {
+    let status = match outcome {
+        Outcome::Succeeded | Outcome::Unrecorded => return output.to_owned(),
+        Outcome::Failed(Some(code)) => format!("exit {code}"),
+        Outcome::Failed(None) => "failed".to_owned(),
+        Outcome::Running => "still running".to_owned(),
+        Outcome::Refused => "refused".to_owned(),
+        Outcome::Unknown => "killed".to_owned(),
+    };
+    format!("({status})\n{output}")
+}

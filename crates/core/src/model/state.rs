@@ -1,0 +1,339 @@
+//! Where a session stands. This is the stored form too: see `docs/checkpoints.md` before renaming a field.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Todo;
+use crate::repo::paths;
+
+/// A session of one runtime.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SessionKey {
+    /// The runtime's name.
+    pub runtime: String,
+    /// The runtime's own id.
+    pub session_id: String,
+}
+
+impl SessionKey {
+    /// The session `session_id` of `runtime`.
+    pub fn new(runtime: &str, session_id: &str) -> Self {
+        Self { runtime: runtime.to_owned(), session_id: session_id.to_owned() }
+    }
+
+    /// Enough of the id to tell it from others. An id that begins with a time needs more than a random one.
+    pub fn short_id(&self) -> &str {
+        let length = match self.session_id.as_bytes() {
+            id if id.len() == 36 && id[14] == b'7' => 13,
+            id if id.iter().take(8).all(u8::is_ascii_hexdigit) => 8,
+            _ => 13,
+        };
+        &self.session_id[..self.session_id.floor_char_boundary(length)]
+    }
+}
+
+impl fmt::Display for SessionKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.runtime, self.session_id)
+    }
+}
+
+/// Where a session stands, distilled from its events. It is bounded in size, and all its text is redacted.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct WorkState {
+    /// The folder in which the session began; empty when it is not recorded.
+    pub cwd: String,
+    /// The repository, as in [`crate::Project::repository`].
+    pub repository: Option<String>,
+    /// The last branch that the session was on.
+    pub branch: Option<String>,
+    /// The name that the user or the runtime gave the session.
+    pub name: Option<String>,
+    /// The time of the first message.
+    pub started: Timestamp,
+    /// The time of the last message.
+    pub last_active: Timestamp,
+    /// The number of the last turn.
+    pub turns: u32,
+    /// How many tools were called.
+    pub calls: u32,
+    /// What was said, oldest first. In a long session the older passages are condensed or dropped.
+    pub passages: Vec<Passage>,
+    /// How many passages were condensed or dropped.
+    pub thinned: u32,
+    /// The files that changed, in order of their first change.
+    pub files: Vec<ChangedFile>,
+    /// The commits made, oldest first.
+    pub commits: Vec<Commit>,
+    /// Pull requests and issues that the session opened.
+    pub links: Vec<String>,
+    /// The checks that still fail, and last of all the latest check.
+    pub checks: Vec<Check>,
+    /// The agent's todo list.
+    pub todos: Vec<Todo>,
+    /// Whether the latest todo list could not be understood.
+    pub todos_corrupted: bool,
+    /// How the last turn ended.
+    pub ending: Ending,
+    /// The service's message when the ending is an error or a limit, else the command that had not returned.
+    pub ending_detail: Option<String>,
+    /// The skill or command that was invoked last.
+    pub skill: Option<Skill>,
+    /// Plans, specifications and other planning documents that were read or written, oldest first.
+    pub planning_files: Vec<String>,
+    /// How often a test was written, seen to fail, and then made to pass by changing other files.
+    pub red_green_cycles: u32,
+    /// How full and how wasteful the context is.
+    pub context: ContextUse,
+    /// Where the session came from.
+    pub lineage: Lineage,
+    /// Who else was there.
+    pub company: Company,
+    /// How many records could not be read.
+    pub damaged: u32,
+    /// How many records there were of each type that the adapter does not know.
+    pub unknown: BTreeMap<String, u32>,
+}
+
+impl WorkState {
+    /// All that changed inside [`WorkState::cwd`], relative to it.
+    pub fn changed_files(&self) -> Vec<String> {
+        self.files_inside().map(|(relative, _)| relative).collect()
+    }
+
+    pub(crate) fn files_inside(&self) -> impl Iterator<Item = (String, &ChangedFile)> {
+        self.files.iter().filter_map(|file| {
+            let unplaced =
+                (!paths::is_absolute(&file.path) && !file.path.starts_with(['~'])).then(|| file.path.clone());
+            let relative = paths::inside(&self.cwd, &file.path).or(unplaced)?;
+            (!relative.is_empty() && !relative.starts_with("../")).then_some((relative, file))
+        })
+    }
+
+    /// The checks that still fail.
+    pub fn failures(&self) -> impl DoubleEndedIterator<Item = &Check> {
+        self.checks.iter().filter(|check| check.verdict == Verdict::Failed)
+    }
+
+    /// Whether there is nothing at all to list.
+    pub fn is_empty(&self) -> bool {
+        self.turns == 0 && self.files.is_empty()
+    }
+
+    /// Whether real work was done, as opposed to a greeting, a one-line question or a prompt that got no answer.
+    pub fn is_real(&self) -> bool {
+        let said: usize = self.passages.iter().map(|passage| passage.text.len()).sum();
+        let answered = self.passages.iter().any(|passage| passage.kind == PassageKind::Reply);
+        !self.is_empty() && (!self.files.is_empty() || self.calls >= 2 || self.turns >= 3 || (answered && said >= 400))
+    }
+}
+
+/// Something that was said.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Passage {
+    /// Its turn; 0 for what was inherited from an earlier session.
+    pub turn: u32,
+    /// Who said it, and as what.
+    pub kind: PassageKind,
+    /// The words.
+    pub text: String,
+    /// What came just before this prompt, if it may have ended a piece of work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Break>,
+    /// Set once only its best sentences remain: the worth of the best, in hundredths.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub condensed: Option<u16>,
+}
+
+/// Who said a passage, and as what.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PassageKind {
+    /// An objective that the user set, or that an earlier session handed on.
+    Goal,
+    /// The user's words that opened a turn.
+    Prompt,
+    /// The user's words within a turn.
+    Remark,
+    /// A question that the agent asked through a tool, with the user's answer.
+    Answer,
+    /// A plan that the user approved.
+    Plan,
+    /// The agent's words on the way through a turn.
+    Aside,
+    /// The agent's words that ended a turn.
+    Reply,
+    /// A subagent's conclusion.
+    Report,
+    /// A runtime's summary, which is second-hand.
+    Summary,
+}
+
+impl PassageKind {
+    /// Whether the words are the user's own.
+    pub fn is_users(self) -> bool {
+        matches!(self, Self::Goal | Self::Prompt | Self::Remark | Self::Answer)
+    }
+}
+
+/// What can end one piece of work in a rolling session.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Break {
+    /// A commit.
+    Commit,
+    /// Hours of silence.
+    Pause,
+    /// The user cleared the conversation.
+    Reset,
+}
+
+/// A file that was created, changed, moved or deleted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ChangedFile {
+    /// Its path, absolute where the working folder is known.
+    pub path: String,
+    /// The turn of its last change.
+    pub turn: u32,
+    /// The time of its last change.
+    pub at: Timestamp,
+    /// How many times it changed.
+    pub edits: u32,
+    /// Whether the last change deleted it or moved it away.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub removed: bool,
+}
+
+/// A commit that the session made.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Commit {
+    /// Its short hash, when git printed it.
+    pub hash: Option<String>,
+    /// Its branch, when known.
+    pub branch: Option<String>,
+    /// The first line of its message.
+    pub subject: String,
+    /// Its turn.
+    pub turn: u32,
+    /// Whether a push followed it.
+    pub pushed: bool,
+}
+
+/// A run of tests, a build, a linter or a type checker.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    /// The command.
+    pub command: String,
+    /// What was observed.
+    pub verdict: Verdict,
+    /// The failing tests and first error, the summary of a pass, or why the result is unknown.
+    pub evidence: String,
+    /// Its turn.
+    pub turn: u32,
+    /// Whether files changed after it ran.
+    pub edited_since: bool,
+}
+
+/// The observed result of a check.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// It passed.
+    Passed,
+    /// It failed, whatever its exit code said.
+    Failed,
+    /// It was killed, refused or still running, or its result was hidden.
+    Unknown,
+}
+
+/// How the last turn ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// The agent answered.
+    #[default]
+    Finished,
+    /// The user stopped it.
+    Interrupted,
+    /// The model's service failed.
+    Error,
+    /// A rate or usage limit was hit.
+    Limit,
+    /// The record stops in the middle of a turn: it is still running, or was killed.
+    MidTurn,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Finished => "finished",
+            Self::Interrupted => "interrupted",
+            Self::Error => "error",
+            Self::Limit => "limit",
+            Self::MidTurn => "mid-turn",
+        })
+    }
+}
+
+/// A skill or custom command that was invoked.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Skill {
+    /// Its name.
+    pub name: String,
+    /// The turn in which it was invoked.
+    pub turn: u32,
+}
+
+/// The runtime's context since its last compaction.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContextUse {
+    /// Tokens in the context, as last recorded.
+    pub tokens: Option<u64>,
+    /// The size at which the runtime compacts by itself.
+    pub compacts_at: Option<u64>,
+    /// Compactions in the whole session.
+    pub compactions: u32,
+    /// Bytes of file contents that a later read of the same file made stale.
+    pub stale_bytes: u64,
+    /// Bytes by which tool results ran past a useful size.
+    pub bloated_bytes: u64,
+    /// Times that a failing check was run again and failed the same way.
+    pub repeated_failures: u32,
+}
+
+/// Where a session came from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lineage {
+    /// The ids of the sessions that it was forked, imported or briefed from, oldest first.
+    pub ancestors: Vec<String>,
+    /// A hash of the first prompt and its time, which copies and forks share.
+    pub origin: Option<String>,
+    /// Whether it holds nothing but history copied from its last ancestor.
+    pub only_copied: bool,
+}
+
+/// Who else took part in a session.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Company {
+    /// Whether others can read the conversation.
+    pub shared: bool,
+    /// Whether some prompts may not be the owner's.
+    pub unverified: bool,
+    /// How many turns of other people were left out.
+    pub strangers_turns: u32,
+}
+
+impl Company {
+    /// Whether the session is the owner's alone.
+    pub fn is_private(&self) -> bool {
+        *self == Self::default()
+    }
+}

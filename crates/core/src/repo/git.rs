@@ -1,0 +1,145 @@
+//! Asking the `git` program, read-only and under one deadline.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::project::Checkout;
+use crate::process::{self, Unfinished};
+use crate::{Environment, redact};
+
+const DEADLINE: Duration = Duration::from_secs(2);
+const MAX_COMMITS: usize = 200;
+const MAX_SNAPSHOT_FILES: usize = 500;
+
+/// Why git gave no answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum NoGit {
+    /// The folder does not exist here.
+    #[error("the folder is gone")]
+    FolderGone,
+    /// The folder is not in a repository.
+    #[error("the folder is not a git repository")]
+    NotARepository,
+    /// The program could not be started.
+    #[error("git is not installed")]
+    NotInstalled,
+    /// The deadline passed.
+    #[error("git did not answer in time")]
+    TimedOut,
+    /// Git reported an error.
+    #[error("git could not read the repository")]
+    Failed,
+}
+
+/// A checkout at one moment.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    /// The branch, unless the head is detached.
+    pub branch: Option<String>,
+    /// The commit, unless there is none yet.
+    pub head: Option<String>,
+    /// Changed and untracked files, relative to the checkout's top.
+    pub uncommitted: Vec<String>,
+}
+
+/// One entry of the log.
+#[derive(Debug, Clone)]
+pub(crate) struct Logged {
+    pub hash: String,
+    pub time: Timestamp,
+    pub subject: String,
+    pub files: Vec<String>,
+}
+
+/// One bounded look at a checkout: all its calls share a deadline.
+pub(crate) struct Git<'a> {
+    env: &'a Environment,
+    pub top: PathBuf,
+    deadline: Instant,
+}
+
+impl<'a> Git<'a> {
+    pub fn at(env: &'a Environment, folder: &Path) -> Result<Self, NoGit> {
+        if !folder.is_dir() {
+            return Err(NoGit::FolderGone);
+        }
+        let top = Checkout::around(folder).ok_or(NoGit::NotARepository)?.top;
+        Ok(Self { env, top, deadline: Instant::now() + DEADLINE })
+    }
+
+    /// The branch, head and every uncommitted file.
+    pub fn status(&self) -> Result<Snapshot, NoGit> {
+        let output =
+            self.run(&["status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-uall", "-z"])?;
+        let mut snapshot = Snapshot::default();
+        for entry in output.split('\0') {
+            let value = |prefix| entry.strip_prefix(prefix).filter(|value| !value.starts_with('(')).map(clean);
+            snapshot.branch = value("# branch.head ").or(snapshot.branch);
+            snapshot.head = value("# branch.oid ").or(snapshot.head);
+            let fields = match entry.as_bytes().first() {
+                Some(b'?') => 1,
+                Some(b'1') => 8,
+                Some(b'u') => 10,
+                _ => continue,
+            };
+            snapshot.uncommitted.extend(entry.splitn(fields + 1, ' ').nth(fields).map(clean));
+        }
+        Ok(snapshot)
+    }
+
+    /// [`Git::status`], bounded for storing.
+    pub fn snapshot(&self) -> Result<Snapshot, NoGit> {
+        let mut snapshot = self.status()?;
+        snapshot.uncommitted.truncate(MAX_SNAPSHOT_FILES);
+        Ok(snapshot)
+    }
+
+    /// The newest commits that `revisions` reach and that were made after `since`, with their files.
+    pub fn log(&self, revisions: &str, since: Timestamp) -> Result<Vec<Logged>, NoGit> {
+        let (since, count) = (format!("--max-age={}", since.as_second()), format!("-{MAX_COMMITS}"));
+        let format = "--format=%x01%H %ct %s";
+        let options = ["--name-only", "--no-renames", "--no-show-signature", "--diff-merges=first-parent", "-z"];
+        let output = self.run(&[&["log", revisions, &since, &count, format], &options[..], &["--"]].concat())?;
+        let commits = output.split('\x01').filter_map(|commit| {
+            let mut fields = commit.split('\0').map(|field| field.trim_start_matches('\n'));
+            let mut header = fields.next()?.splitn(3, ' ');
+            Some(Logged {
+                hash: header.next()?.to_owned(),
+                time: Timestamp::from_second(header.next()?.parse().ok()?).ok()?,
+                subject: clean(header.next().unwrap_or_default()),
+                files: fields.filter(|file| !file.is_empty()).map(clean).collect(),
+            })
+        });
+        Ok(commits.collect())
+    }
+
+    /// Those of `files` that git ignores.
+    pub fn ignored(&self, files: &[&str]) -> Vec<String> {
+        let output = self.run(&[&["-c", "core.quotePath=false", "check-ignore", "--"], files].concat());
+        output.unwrap_or_default().lines().map(clean).collect()
+    }
+
+    fn run(&self, args: &[&str]) -> Result<String, NoGit> {
+        let mut command = process::command(self.env, "git");
+        // Inside a git hook these point at another repository. The monitor is a program that a repository can name.
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+            command.env_remove(name);
+        }
+        command.env("GIT_NO_LAZY_FETCH", "1").current_dir(&self.top);
+        command.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(args);
+        match process::output(command, self.deadline) {
+            Ok((status, text)) if status.success() => Ok(text),
+            Ok(_) => Err(NoGit::Failed),
+            Err(Unfinished::NotStarted) => Err(NoGit::NotInstalled),
+            Err(Unfinished::TimedOut) => Err(NoGit::TimedOut),
+        }
+    }
+}
+
+fn clean(text: &str) -> String {
+    redact::clean(text).replace(['\n', '\t'], " ")
+}

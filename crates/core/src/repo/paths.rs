@@ -1,0 +1,90 @@
+//! Paths as transcripts spell them. They may come from another system, so they are handled as text.
+
+/// Whether `path` is absolute on any system.
+pub fn is_absolute(path: &str) -> bool {
+    path.starts_with(['/', '\\']) || has_drive(path)
+}
+
+/// `path` under `base`, with forward slashes and no `.` or `..`.
+pub fn resolve(base: &str, path: &str) -> String {
+    let whole =
+        if is_absolute(path) || path.starts_with('~') || base.is_empty() { path } else { &format!("{base}/{path}") };
+    let whole = whole.strip_prefix(r"\\?\").unwrap_or(whole);
+    let mut parts = Vec::new();
+    for part in whole.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
+            part => parts.push(part),
+        }
+    }
+    let root = if whole.starts_with(r"\\") { "//" } else { &"/"[..usize::from(whole.starts_with(['/', '\\']))] };
+    format!("{root}{}", parts.join("/"))
+}
+
+/// One spelling for all spellings of a folder. Case is folded on Windows drives, also as WSL mounts them.
+pub fn comparable(path: &str) -> String {
+    let path = resolve("", path);
+    let mounted =
+        path.strip_prefix("/mnt/").filter(|rest| rest.split('/').next().is_some_and(|drive| drive.len() == 1));
+    match mounted {
+        Some(rest) => format!("{}:{}", &rest[..1], &rest[1..]).to_lowercase(),
+        None if has_drive(&path) => path.to_lowercase(),
+        None => path,
+    }
+}
+
+/// `path` relative to `folder`, when it is inside it. Whole components are compared.
+pub fn inside(folder: &str, path: &str) -> Option<String> {
+    let (outer, inner) = (comparable(folder), comparable(path));
+    let rest = inner.strip_prefix(outer.trim_end_matches('/'))?;
+    if outer.is_empty() || !(rest.is_empty() || rest.starts_with('/')) {
+        return None;
+    }
+    // Counting components keeps the letter case of the original.
+    let path = resolve("", path);
+    let parts: Vec<&str> = path.split('/').collect();
+    Some(parts[parts.len().saturating_sub(rest.matches('/').count())..].join("/"))
+}
+
+/// The last component.
+pub fn name(path: &str) -> &str {
+    path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// `path` with the home folder as `~`.
+pub fn abbreviate(path: &str, home: &std::path::Path) -> String {
+    match home.to_str().filter(|home| home.len() > 1).and_then(|home| inside(home, path)) {
+        Some(rest) if rest.is_empty() => "~".to_owned(),
+        Some(rest) => format!("~/{rest}"),
+        None => path.to_owned(),
+    }
+}
+
+fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [letter, b':'] | [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_folder_has_many_spellings() {
+        for spelling in
+            [r"C:\Users\Dev\Shop", r"\\?\c:\users\dev\shop\", "C:/Users/Dev/x/../Shop", "/mnt/c/users/dev/shop"]
+        {
+            assert_eq!(comparable(spelling), "c:/users/dev/shop");
+        }
+        assert_ne!(comparable("/home/dev/Shop"), comparable("/home/dev/shop"));
+    }
+
+    #[test]
+    fn inside_compares_whole_components_and_keeps_case() {
+        assert_eq!(inside("/a/shop", "/a/shop/src/x.py").as_deref(), Some("src/x.py"));
+        assert_eq!(inside("/a/shop", "/a/shop-2/x.py"), None);
+        assert_eq!(inside("/a/shop", "/a/shop/../x.py"), None);
+        assert_eq!(inside("/", "/x.py").as_deref(), Some("x.py"));
+        assert_eq!(inside(r"c:\shop", r"C:\Shop\Src\App.cs").as_deref(), Some("Src/App.cs"));
+    }
+}

@@ -1,0 +1,148 @@
+//! Which project a folder belongs to. Every caller asks here, and no program is started to find out.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::paths;
+use crate::files;
+
+/// One repository with all its worktrees; without git, one folder.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Project {
+    /// The main checkout, or the folder, in a spelling that can be compared.
+    pub root: String,
+    /// The repository wherever it is cloned: `host/owner/name` of its remote, or the hash of its first commit.
+    pub repository: Option<String>,
+}
+
+impl Project {
+    /// The project of `folder`, which need not exist any more.
+    pub fn of(folder: &str) -> Self {
+        let Some(checkout) = Checkout::around(Path::new(folder)) else {
+            let root = match dunce::canonicalize(folder) {
+                Ok(real) if paths::is_absolute(folder) => paths::comparable(&real.to_string_lossy()),
+                _ => without_worktree(&paths::comparable(folder)),
+            };
+            return Self { root, repository: None };
+        };
+        let main = checkout.common.parent().filter(|_| checkout.common.ends_with(".git")).unwrap_or(&checkout.common);
+        Self { root: paths::comparable(&main.to_string_lossy()), repository: checkout.remote() }
+    }
+
+    /// This project, known by `repository` where its folder no longer tells.
+    #[must_use]
+    pub fn or_repository(mut self, repository: Option<&str>) -> Self {
+        self.repository = self.repository.or_else(|| repository.map(str::to_owned));
+        self
+    }
+
+    /// Whether both are the same project: the same checkout, or clones of one repository.
+    pub fn is(&self, other: &Self) -> bool {
+        self.root == other.root || (self.repository.is_some() && self.repository == other.repository)
+    }
+
+    /// What a person calls it.
+    pub fn name(&self) -> &str {
+        paths::name(&self.root)
+    }
+}
+
+/// `host/owner/name` for every way of writing a remote's URL, without credentials. A local path names nothing.
+pub(crate) fn repository_of(url: &str) -> Option<String> {
+    let address = url.split_once("://").map_or(url, |(_, address)| address);
+    let address = address.rsplit_once('@').map_or(address, |(_, address)| address);
+    let (host, path) = address.split_once(['/', ':']).filter(|(host, _)| host.len() > 1 && !host.starts_with('.'))?;
+    let after_port = path.split_once('/').filter(|(port, _)| url.contains("://") && port.parse::<u16>().is_ok());
+    let path = after_port.map_or(path, |(_, path)| path).trim_matches('/');
+    Some(format!("{host}/{}", path.strip_suffix(".git").unwrap_or(path)).to_lowercase())
+}
+
+/// A git checkout on this machine.
+pub(crate) struct Checkout {
+    /// Its top folder.
+    pub top: PathBuf,
+    /// The git folder that all worktrees share.
+    common: PathBuf,
+}
+
+impl Checkout {
+    /// The checkout that holds `path`, or held it before it was deleted.
+    pub fn around(path: &Path) -> Option<Self> {
+        let real = path.ancestors().filter(|_| path.is_absolute()).find_map(|path| dunce::canonicalize(path).ok())?;
+        let top = real.ancestors().find(|folder| folder.join(".git").exists())?;
+        // A repository of dotfiles in the home folder does not make one project of everything below it.
+        if top != real && [".local/share", "Library/Preferences", "AppData"].iter().any(|name| top.join(name).is_dir())
+        {
+            return None;
+        }
+        let text = |path: PathBuf| files::read_text(&path).ok().flatten();
+        let linked = text(top.join(".git")).and_then(|file| Some(top.join(file.strip_prefix("gitdir:")?.trim())));
+        let own = linked.unwrap_or_else(|| top.join(".git"));
+        let common = text(own.join("commondir")).map_or_else(|| own.clone(), |common| own.join(common.trim()));
+        Some(Self { top: top.to_owned(), common: dunce::canonicalize(&common).unwrap_or(common) })
+    }
+
+    /// The remote called `origin`, else the first.
+    fn remote(&self) -> Option<String> {
+        let config = files::read_text(&self.common.join("config")).ok()??;
+        let (mut section, mut first) = ("", None);
+        for line in config.lines().map(str::trim) {
+            if line.starts_with('[') {
+                section = line;
+            } else if let Some((key, url)) = line.split_once('=')
+                && key.trim() == "url"
+                && section.starts_with("[remote ")
+            {
+                if section.contains("\"origin\"") {
+                    return repository_of(url.trim());
+                }
+                first = first.or(Some(url.trim()));
+            }
+        }
+        repository_of(first?)
+    }
+}
+
+/// Tools that make a worktree for each task delete it afterwards. Their layouts still say which ones belong together.
+fn without_worktree(path: &str) -> String {
+    let parts: Vec<&str> = path.split('/').collect();
+    for (at, pair) in parts.windows(2).enumerate() {
+        match (pair, &parts[at + 2..]) {
+            ([".claude", "worktrees"] | [".worktrees", _], _) => return parts[..at].join("/"),
+            ([".codex", "worktrees"], [_, name, ..]) => return format!("{}/{name}", parts[..at + 2].join("/")),
+            ([_, "worktrees"] | ["conductor", "workspaces"], [_, _, ..]) => return parts[..at + 3].join("/"),
+            _ => {}
+        }
+    }
+    path.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_remote_is_one_repository() {
+        for url in [
+            "git@example.com:Acme/shop.git",
+            "https://me:pw@example.com/acme/shop/",
+            "ssh://git@example.com:22/acme/shop",
+        ] {
+            assert_eq!(repository_of(url).as_deref(), Some("example.com/acme/shop"));
+        }
+        for local in ["/srv/shop.git", "../shop", "file:///srv/shop", r"C:\shop"] {
+            assert_eq!(repository_of(local), None);
+        }
+    }
+
+    #[test]
+    fn deleted_worktrees_stay_with_their_project() {
+        let same = |a: &str, b: &str| Project::of(a).is(&Project::of(b));
+        assert!(same("/gone/shop", "/gone/shop/.claude/worktrees/feat"));
+        assert!(same("/gone/.codex/worktrees/09d5/shop", "/gone/.codex/worktrees/a6fd/shop"));
+        assert!(!same("/gone/.codex/worktrees/09d5/shop", "/gone/.codex/worktrees/09d5/ledger"));
+        assert!(same("/gone/worktrees/shop/issue-1", "/gone/worktrees/shop/issue-2"));
+        assert!(!same("/gone/a/shop", "/gone/b/shop"));
+    }
+}

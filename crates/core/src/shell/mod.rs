@@ -1,0 +1,271 @@
+//! What a shell script did: the files it wrote, the checks it ran, its commits.
+
+mod checks;
+mod script;
+mod verdict;
+mod writes;
+
+pub(crate) use checks::{Kind, Subject};
+use script::Simple;
+use serde::{Deserialize, Serialize};
+pub(crate) use verdict::Reading;
+
+use crate::Outcome;
+use crate::redact::{clean, clean_line};
+use crate::repo::paths;
+
+const MAX_STEPS: usize = 400;
+const MAX_COMMAND_CHARS: usize = 200;
+
+/// The commands of a script that matter, in order. All their text is redacted.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Script {
+    pub steps: Vec<Step>,
+    /// The folders that its commands ran in.
+    pub folders: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub effect: Effect,
+    program: String,
+    /// Its exit code does not reach the script's, as in `a | tail`, `a || true` and `a; b`.
+    pub masked: bool,
+    /// When the script fails, no other command is likely to be the cause; for a check, none but another check.
+    pub decisive: bool,
+    /// It runs only if an earlier command that may well fail did not, or only under some condition.
+    gated: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Effect {
+    Write(String),
+    Remove(String),
+    /// The file, or all under the folder, is put back as it was last committed.
+    Restore(String),
+    Check {
+        command: String,
+        subject: Subject,
+    },
+    Commit {
+        subject: Option<String>,
+        amend: bool,
+        quiet: bool,
+    },
+    Switch(String),
+    Push,
+    /// It opens a pull request or an issue, and prints its address.
+    Publish,
+    /// It prints one of our briefs.
+    Brief,
+}
+
+impl Script {
+    pub fn parse(source: &str, folder: &str) -> Self {
+        let commands = if only_looks(source) { Vec::new() } else { script::commands(source, folder) };
+        let mut parsed = Self::default();
+        let fallible: Vec<bool> = commands.iter().map(may_well_fail).collect();
+        let all_effects: Vec<Vec<Effect>> = commands.iter().map(|command| effects(command, folder)).collect();
+        let is_check: Vec<bool> =
+            all_effects.iter().map(|effects| matches!(effects.last(), Some(Effect::Check { .. }))).collect();
+        for (at, (command, effects)) in commands.iter().zip(all_effects).enumerate() {
+            let rivals =
+                |range: std::ops::Range<usize>| range.filter(|&i| fallible[i] && !commands[i].masked_within_chain);
+            let gated = command.conditional || rivals(0..at).any(|i| commands[i].chain == command.chain);
+            let decisive = !command.masked
+                && rivals(0..commands.len()).all(|i| i == at || commands[i].masked || (is_check[i] && is_check[at]));
+            let program = clean(command.program()).into_owned();
+            let steps = effects.into_iter();
+            parsed.steps.extend(steps.map(|effect| Step {
+                effect,
+                program: program.clone(),
+                masked: command.masked,
+                decisive,
+                gated,
+            }));
+            if parsed.folders.last() != Some(&command.folder) {
+                parsed.folders.push(clean(&command.folder).into_owned());
+            }
+        }
+        parsed.steps.truncate(MAX_STEPS);
+        parsed
+    }
+}
+
+impl Step {
+    /// Whether this step took effect, in a script that ended with `outcome` and printed `output`.
+    pub fn landed(&self, outcome: Outcome, output: &str) -> bool {
+        let name = match &self.effect {
+            Effect::Write(path) | Effect::Remove(path) | Effect::Restore(path) => paths::name(path),
+            _ => "",
+        };
+        let complains = |line: &str| {
+            let own = line.strip_prefix(&self.program).is_some_and(|rest| rest.starts_with(": "));
+            let gits = self.program == "git"
+                && ["fatal: ", "error: ", "nothing to commit"].iter().any(|s| line.starts_with(s));
+            let shells = line.split_once(':').is_some_and(|(shell, _)| shell.ends_with("sh"));
+            let refused = ["o such file or directory", "ermission denied", "ead-only file system"]
+                .iter()
+                .any(|s| line.contains(s));
+            let moves = matches!(self.program.as_str(), "mv" | "cp" | "sed");
+            gits || (own && (moves || line.contains(name))) || (shells && refused && line.contains(name))
+        };
+        let ran = match outcome {
+            Outcome::Succeeded | Outcome::Unrecorded => true,
+            // The failure of a step that hardly ever fails shows in its own complaint, unless it stands alone.
+            Outcome::Failed(_) | Outcome::Running | Outcome::Unknown => !self.gated && !self.decisive,
+            Outcome::Refused => false,
+        };
+        ran && !output.lines().take(2000).any(complains)
+    }
+}
+
+fn effects(command: &Simple, start: &str) -> Vec<Effect> {
+    let mut effects = writes::of(command);
+    let words: Vec<&str> = command.words().collect();
+    match words.as_slice() {
+        [_, rest @ ..] if command.program() == "git" => {
+            effects.extend(git_effect(command, writes::git_arguments(rest).1))
+        }
+        ["gh", "pr" | "issue", "create", ..] | ["glab", "mr", "create", ..] => effects.push(Effect::Publish),
+        [_, verb, ..]
+            if command.program() == "token-optimizer"
+                && (verb.starts_with("resume") || verb.ends_with("continue-last")) =>
+        {
+            effects.push(Effect::Brief);
+        }
+        _ => {}
+    }
+    if let Some(subject) = Subject::of(command) {
+        let place = paths::inside(start, &command.folder).unwrap_or_else(|| command.folder.clone());
+        let text = if place.is_empty() { command.source.clone() } else { format!("cd {place} && {}", command.source) };
+        effects.push(Effect::Check { command: clean_line(&text.replace("\\\n", " "), MAX_COMMAND_CHARS), subject });
+    }
+    effects
+}
+
+fn git_effect(command: &Simple, arguments: &[&str]) -> Option<Effect> {
+    let has = |flag| arguments.contains(&flag);
+    match arguments {
+        _ if has("--dry-run") || has("--help") => None,
+        ["commit", rest @ ..] => {
+            let is_message = |flag: &str| {
+                flag == "--message" || (flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('m'))
+            };
+            let message = rest.windows(2).find(|pair| is_message(pair[0])).map(|pair| pair[1]);
+            let message = message
+                .or_else(|| rest.iter().find_map(|word| word.strip_prefix("--message=")))
+                .or(command.input.as_deref());
+            let subject = message
+                .filter(|text| script::is_known(text))
+                .and_then(|text| Some(clean_line(clean(text).trim().lines().next()?, 120)));
+            Some(Effect::Commit {
+                subject,
+                amend: has("--amend"),
+                quiet: has("--quiet") || rest.iter().any(|word| word.starts_with("-q") || word.starts_with("-aq")),
+            })
+        }
+        ["push", ..] if !has("--delete") => Some(Effect::Push),
+        ["checkout", "-b" | "-B", branch, ..]
+        | ["switch", "-c" | "-C", branch, ..]
+        | ["switch", branch]
+        | ["branch", "-m" | "-M", branch] => {
+            (script::is_known(branch) && !branch.starts_with('-')).then(|| Effect::Switch(clean_line(branch, 120)))
+        }
+        _ => None,
+    }
+}
+
+/// Writing a file, changing folder and the like hardly ever fail, and say so when they do.
+fn may_well_fail(command: &Simple) -> bool {
+    const SAFE: [&str; 17] = [
+        "", "cd", "mkdir", "echo", "printf", "export", "cat", "tee", "touch", "true", "source", "set", "sleep", "sed",
+        "mv", "cp", "rm",
+    ];
+    !SAFE.contains(&command.program()) && command.words().nth(1) != Some("add")
+}
+
+/// Most commands only look at things. Telling so from their first words spares them the parser.
+fn only_looks(source: &str) -> bool {
+    const LOOKERS: [&str; 20] = [
+        "ls", "cat", "head", "tail", "grep", "rg", "find", "wc", "nl", "echo", "pwd", "sort", "uniq", "which", "jq",
+        "true", "sleep", "awk", "diff", "cut",
+    ];
+    const GIT: [&str; 11] =
+        ["diff", "status", "log", "show", "fetch", "remote", "rev-parse", "add", "grep", "ls-files", "merge-base"];
+    let looks = |piece: &str| {
+        let mut words = piece.split_ascii_whitespace();
+        match words.next() {
+            None => true,
+            Some("git") => words.next().is_some_and(|verb| GIT.contains(&verb)),
+            Some("gh") => !piece.contains("create"),
+            Some("sed") => words.next() == Some("-n") && !piece.contains(" -i"),
+            Some(program) => LOOKERS.contains(&program),
+        }
+    };
+    let source = source.replace("2>&1", "").replace(">/dev/null", "");
+    let (mut start, mut quote, mut escaped) = (0, None, false);
+    for (at, byte) in source.bytes().enumerate() {
+        match (byte, quote) {
+            _ if std::mem::take(&mut escaped) => {}
+            (b'\\', None | Some(b'"')) => escaped = true,
+            (b'"' | b'\'', None) => quote = Some(byte),
+            (_, Some(open)) => quote = quote.filter(|_| byte != open),
+            (b'>' | b'#' | b'<', None) => return false,
+            (b'|' | b'&' | b';' | b'\n', None) if looks(&source[start..at]) => start = at + 1,
+            (b'|' | b'&' | b';' | b'\n', None) => return false,
+            _ => {}
+        }
+    }
+    looks(&source[start..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn landed(source: &str, outcome: Outcome, output: &str) -> Vec<String> {
+        let steps = Script::parse(source, "/p").steps.into_iter().filter(|step| step.landed(outcome, output));
+        let shown = steps.filter_map(|step| match step.effect {
+            Effect::Write(path) => Some(path),
+            Effect::Remove(path) => Some(format!("-{path}")),
+            Effect::Restore(path) => Some(format!("={path}")),
+            Effect::Commit { subject, .. } => subject,
+            _ => None,
+        });
+        shown.collect()
+    }
+
+    #[test]
+    fn shell_changes_are_found() {
+        let cases: &[(&str, &[&str])] = &[
+            ("cat > a.sql <<'SQL'\necho x > not-a-write\nSQL", &["/p/a.sql"]),
+            ("cat <<EOF >> 'my notes.md' && rm old.md\nx\nEOF", &["/p/my notes.md", "-/p/old.md"]),
+            ("sed -i 's/a>b/c/' x.py y.py", &["/p/x.py", "/p/y.py"]),
+            ("sed -i '' -e 's/a/b/' x.py", &["/p/x.py"]),
+            ("perl -0pi -e 's/a/b/' x.py", &["/p/x.py"]),
+            ("cd src && git mv a.rs b.rs", &["-/p/src/a.rs", "/p/src/b.rs"]),
+            ("(cd src; touch a); mv b.rs lib/", &["/p/src/a", "-/p/b.rs", "/p/lib/b.rs"]),
+            ("for f in a b; do echo x | tee \"$f.txt\"; done", &["/p/a.txt", "/p/b.txt"]),
+            ("F=x.py; bash -lc \"echo 1 > $F\"", &["/p/x.py"]),
+            ("python3 - <<'PY'\np = 'a.md'\ns = open(p).read()\nopen(p, 'w').write(s)\nopen('b.md')\nPY", &["/p/a.md"]),
+            ("git checkout -- x.py", &["=/p/x.py"]),
+            ("git add -A && git commit -qm \"$(cat <<'EOF'\nAdd x\n\nBody\nEOF\n)\"", &["Add x"]),
+            ("grep '>' x.py 2>/dev/null; sed -n 1p x.py; ls 2>&1 > /dev/null", &[]),
+            ("rm -rf node_modules $OUT *.tmp; cd $SOMEWHERE && touch x", &[]),
+            ("ssh box 'rm x.py'", &[]),
+        ];
+        for (source, expected) in cases {
+            assert_eq!(landed(source, Outcome::Succeeded, ""), *expected, "{source}");
+        }
+    }
+
+    #[test]
+    fn only_what_ran_before_a_failure_landed() {
+        let failed = Outcome::Failed(Some(1));
+        assert_eq!(landed("sed -i s/a/b/ x.py && pytest && rm y.py", failed, "1 failed"), ["/p/x.py"]);
+        assert_eq!(landed("echo a > x.py; mv a b", failed, "mv: cannot stat 'a'"), ["/p/x.py"]);
+        assert_eq!(landed("sed -i s/a/b/ x.py; ls", Outcome::Succeeded, "sed: can't read x.py"), [""; 0]);
+        assert_eq!(landed("rm x.py", Outcome::Refused, ""), [""; 0]);
+    }
+}
