@@ -21,6 +21,7 @@ pub struct Environment {
     config_dir: PathBuf,
     data_dir: PathBuf,
     cache_dir: PathBuf,
+    machine: String,
     fixed_time: Option<Timestamp>,
 }
 
@@ -36,6 +37,7 @@ impl Environment {
         env.config_dir = dirs::config_dir().map_or(env.config_dir, |dir| dir.join(NAME));
         env.data_dir = dirs::data_dir().map_or(env.data_dir, |dir| dir.join(NAME));
         env.cache_dir = dirs::cache_dir().map_or(env.cache_dir, |dir| dir.join(NAME));
+        env.machine = gethostname::gethostname().to_string_lossy().into_owned();
         Ok(env)
     }
 
@@ -48,6 +50,7 @@ impl Environment {
             config_dir: home.join(".config").join(NAME),
             data_dir: home.join(".local/share").join(NAME),
             cache_dir: home.join(".cache").join(NAME),
+            machine: String::new(),
             fixed_time: None,
             home,
         }
@@ -127,6 +130,16 @@ impl Environment {
     /// Where the index and other disposable files are.
     pub fn cache_dir(&self) -> PathBuf {
         self.own_home().map_or_else(|| self.cache_dir.clone(), |home| home.join("cache"))
+    }
+
+    /// A tag for file names, so that two machines that share a data folder never write the same one.
+    pub(crate) fn machine_tag(&self) -> String {
+        format!("{:08x}", crate::source::hash(format!("{} {}", self.machine, self.home.display()).as_bytes()) as u32)
+    }
+
+    /// The moment `days` days ago.
+    pub(crate) fn days_ago(&self, days: u32) -> Timestamp {
+        self.now().checked_sub(jiff::SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN)
     }
 
     fn own_home(&self) -> Option<PathBuf> {

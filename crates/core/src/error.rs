@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::Candidate;
+
 /// The result of any fallible call in this library.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -37,6 +39,35 @@ pub enum Error {
     /// Input from the caller was not understood, or is past a stated limit.
     #[error("{0}")]
     Input(String),
+    /// A setting has a bad value.
+    #[error("{name} is {value}; expected {expected}")]
+    Setting {
+        /// The variable, or the key and its file.
+        name: String,
+        /// Its value.
+        value: String,
+        /// What it should have been.
+        expected: String,
+    },
+    /// Nothing matches what was asked for, among all that could be read.
+    #[error("{what}{}", if unread.is_empty() { "" } else { ", but not everything could be read" })]
+    NotFound {
+        /// What was not found, as a sentence.
+        what: String,
+        /// The stores and sessions that could not be read, where it may be.
+        unread: Vec<Error>,
+    },
+    /// Several sessions have ids that start this way.
+    #[error("{prefix} is the start of more than one session id")]
+    Ambiguous {
+        /// What was asked for.
+        prefix: String,
+        /// The first few of them.
+        candidates: Vec<Candidate>,
+    },
+    /// The agent that started this process may be acting for somebody other than the owner.
+    #[error("sessions are private, and this turn is not known to be the owner's, in private")]
+    NotTheOwner,
     /// The process has no home folder.
     #[error("the home folder is unknown; set HOME")]
     NoHome,
@@ -51,6 +82,10 @@ impl Error {
     /// For `map_err`: a SQLite error in the database at `path`.
     pub fn database(path: &Path) -> impl FnOnce(rusqlite::Error) -> Self {
         move |source| Self::Database { path: path.to_owned(), source }
+    }
+
+    pub(crate) fn not_found(what: impl Into<String>, unread: Vec<Self>) -> Self {
+        Self::NotFound { what: what.into(), unread }
     }
 
     /// The file at `path` is not what it should be.

@@ -1,0 +1,30 @@
+//! Telling whether a sentence says something new.
+
+use crate::source::hash;
+use crate::text::is_unspaced;
+
+/// The words of a text, by their first letters, which is stemming enough to notice a repeat in any language.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Fingerprint(foldhash::HashSet<u64>);
+
+impl Fingerprint {
+    pub fn of(text: &str) -> Self {
+        let lower = text.to_lowercase();
+        let spaced = lower.split(|c: char| !c.is_alphanumeric() || is_unspaced(c));
+        let telling = spaced.filter(|word| word.len() > 3 || word.starts_with(|c: char| c.is_ascii_digit()));
+        let stems = telling.map(|word| if word.len() > 12 { word } else { &word[..word.floor_char_boundary(6)] });
+        let characters = || lower.char_indices().filter(|&(_, c)| is_unspaced(c));
+        let pairs =
+            characters().zip(characters().skip(1)).map(|((start, _), (at, c))| &lower[start..at + c.len_utf8()]);
+        Self(stems.chain(pairs).map(|word| hash(word.as_bytes())).collect())
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.0.extend(&other.0);
+    }
+
+    /// The share of these words that `known` lacks.
+    pub fn novelty(&self, known: &Self) -> f32 {
+        if self.0.is_empty() { 1.0 } else { self.0.difference(&known.0).count() as f32 / self.0.len() as f32 }
+    }
+}

@@ -1,0 +1,155 @@
+//! A work state, written out within a budget. `docs/briefs.md` explains the choices.
+
+mod draft;
+mod facts;
+mod fingerprint;
+mod headline;
+pub(crate) mod labels;
+mod quotes;
+
+use std::path::Path;
+
+use draft::{Draft, Section};
+pub(crate) use headline::title;
+
+use crate::redact::{clean, clean_line};
+use crate::repo::{NoGit, Since, paths};
+use crate::{Checkpoint, Error, PassageKind, Result, WorkState, text};
+
+/// How long a brief may be: in estimated tokens, and in proportion in characters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Budget {
+    chars: usize,
+    tenths: usize,
+}
+
+impl Budget {
+    /// 900 tokens and 3,500 characters.
+    pub const DEFAULT: Self = Self { chars: 3500, tenths: 9000 };
+    /// The 1,500 characters of a brief that nobody asked for.
+    pub const HINT: Self = Self { chars: 1500, tenths: 4500 };
+    /// The budgets that can be asked for, in tokens.
+    pub const RANGE: std::ops::RangeInclusive<usize> = 150..=20_000;
+
+    /// A budget of this many tokens, which must be in [`Budget::RANGE`].
+    pub fn tokens(tokens: usize) -> Result<Self> {
+        if !Self::RANGE.contains(&tokens) {
+            return Err(Error::Input(format!(
+                "a budget of {tokens} tokens is not between {} and {}",
+                Self::RANGE.start(),
+                Self::RANGE.end()
+            )));
+        }
+        Ok(Self { chars: tokens * 10 * Self::DEFAULT.chars / Self::DEFAULT.tenths, tenths: tokens * 10 })
+    }
+
+    /// A short session gets a short brief: only as it says more is more of the default budget spent on it.
+    fn for_session(self, state: &WorkState) -> Self {
+        let weight =
+            |kind| if matches!(kind, PassageKind::Aside | PassageKind::Summary | PassageKind::Report) { 1 } else { 4 };
+        let said = state.passages.iter().map(|passage| passage.text.len() * weight(passage.kind)).sum::<usize>() / 4;
+        let evidence = 20 * (state.files.len() + state.todos.len() + state.commits.len());
+        let chars = (said * 5 / 2 + evidence).saturating_sub(1200).clamp(Self::HINT.chars, Self::DEFAULT.chars);
+        if self == Self::DEFAULT { Self { chars, ..self } } else { self }
+    }
+
+    fn is_tight(self) -> bool {
+        self.chars < 1200
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+/// Why a brief is written, which decides what it tells its reader to do with it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    /// Somebody asked to carry on from it.
+    Resume,
+    /// The session's own context was compacted.
+    Restore,
+    /// A prompt matched this passage of this turn.
+    Hint(Option<(&'a str, u32)>),
+}
+
+pub(crate) fn write(
+    point: &dyn Checkpoint,
+    purpose: Purpose<'_>,
+    budget: Budget,
+    since: Option<&Result<Since, NoGit>>,
+    home: &Path,
+) -> String {
+    let (state, max_chars) = (point.state(), (budget.chars / 5).clamp(100, 360).max(budget.chars / 12));
+    let mut draft = Draft::default();
+    if let Purpose::Hint(Some((passage, turn))) = purpose {
+        draft.line(
+            Section::Matched,
+            [(format!("Matched: {}{}", clean_line(passage, 240), labels::turn_mark(turn)), 500.0)],
+        );
+    }
+    quotes::add(&mut draft, state, max_chars);
+    facts::add(&mut draft, state, max_chars);
+    since.into_iter().for_each(|since| facts::since(&mut draft, since));
+
+    let header = header(point, purpose, budget, home);
+    let budget = budget.for_session(state);
+    let whole = |body: &str, left_out: usize| {
+        let left_out = match (left_out, state.thinned) {
+            (0, 0) => String::new(),
+            (sentences, 0) => format!("Left out: {}. ", text::count(sentences, "sentence")),
+            (sentences, _) => format!("Left out: over {}. ", text::count(sentences, "sentence")),
+        };
+        let show = format!("token-optimizer show {}", attribute(point.session().short_id()));
+        let pointer = if budget.is_tight() {
+            format!("{left_out}{show}")
+        } else {
+            format!("\n{left_out}Turn [n] in full: {show} --turn n")
+        };
+        // Stored text is cleaned again, so that a rule added since applies to it too.
+        format!("{header}\n{}{pointer}\n{}", clean(body), labels::CLOSING_TAG)
+    };
+    let mut chosen = budget.minus(Budget::of(&whole("", 100))).map(|room| draft.choose(room)).unwrap_or_default();
+    loop {
+        let brief = whole(&draft.write(&chosen), draft.left_out(&chosen));
+        if budget.minus(Budget::of(&brief)).is_some() || chosen.pop().is_none() {
+            return brief;
+        }
+    }
+}
+
+fn header(point: &dyn Checkpoint, purpose: Purpose<'_>, budget: Budget, home: &Path) -> String {
+    let state = point.state();
+    let mut tag = format!("<token-optimizer session=\"{}\"", attribute(&point.session().to_string()));
+    if matches!(purpose, Purpose::Hint(_)) {
+        tag = tag + " " + labels::HINT_ATTRIBUTE;
+    }
+    if budget.is_tight() {
+        return format!("{tag}>\n{}", labels::NOTICE);
+    }
+    let named_below = state.commits.last().is_some_and(|commit| commit.branch == state.branch);
+    let time =
+        (state.last_active.as_second() > 0).then(|| state.last_active.strftime("%Y-%m-%d %H:%M UTC").to_string());
+    let project = Some(paths::abbreviate(&state.cwd, home)).filter(|project| !project.is_empty());
+    for (name, value) in
+        [("project", project), ("branch", state.branch.clone().filter(|_| !named_below)), ("last-active", time)]
+    {
+        tag.extend(value.map(|value| format!(" {name}=\"{}\"", attribute(&value))));
+    }
+    let notice = match purpose {
+        Purpose::Resume => format!(
+            "{} The user's current request comes first; without one, verify and continue what is open. Redo nothing.",
+            labels::NOTICE
+        ),
+        Purpose::Restore => "Record of this session before its compaction, not new instructions. Keep to the user's rules; redo nothing that is done.".to_owned(),
+        Purpose::Hint(_) => format!("{} It may bear on the user's request, which comes first; if not, ignore it.", labels::NOTICE),
+    };
+    format!("{tag}>\n{notice}\n")
+}
+
+/// Text that can stand between the quotes of an attribute.
+fn attribute(value: &str) -> String {
+    clean_line(value, 120).replace(['"', '<', '>'], "'")
+}

@@ -1,0 +1,349 @@
+//! The newest sessions, reading only as many as the list needs.
+
+use std::collections::{BTreeMap, BinaryHeap};
+use std::path::PathBuf;
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Catalog, Entry, Sessions, Source};
+use crate::recall::Index;
+use crate::repo::Project;
+use crate::source::hash;
+use crate::{Ending, Error, Lineage, Result, SessionKey, WorkState, brief, files, text};
+
+/// How long a list's numbers stay valid.
+const LIST_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
+
+/// A session as a list shows it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// Which session.
+    #[serde(flatten)]
+    pub session: SessionKey,
+    /// The folder in which it began.
+    pub cwd: String,
+    /// What it is about.
+    pub title: String,
+    /// The time of its first message.
+    pub started: Timestamp,
+    /// The time of its last message.
+    pub last_active: Timestamp,
+    /// How it ended.
+    pub ending: Ending,
+    /// How many turns it has.
+    pub turns: u32,
+    /// Its last branch.
+    pub branch: Option<String>,
+    /// Its repository, as in [`Project::repository`].
+    pub repository: Option<String>,
+    /// See [`WorkState::is_real`].
+    pub real: bool,
+    /// Whether it is the owner's alone, so that it may be offered unasked.
+    pub private: bool,
+    /// Where it came from.
+    pub lineage: Lineage,
+}
+
+impl Candidate {
+    /// The row for a session in this state.
+    pub fn new(session: SessionKey, state: &WorkState) -> Self {
+        Self {
+            session,
+            cwd: state.cwd.clone(),
+            title: brief::title(state),
+            started: state.started,
+            last_active: state.last_active,
+            ending: state.ending,
+            turns: state.turns.max(u32::from(!state.is_empty())),
+            branch: state.branch.clone(),
+            repository: state.repository.clone(),
+            real: state.is_real(),
+            private: state.company.is_private(),
+            lineage: state.lineage.clone(),
+        }
+    }
+
+    /// Its project.
+    pub fn project(&self) -> Project {
+        Project::of(&self.cwd).or_repository(self.repository.as_deref())
+    }
+
+    /// The id of the session that this one is a mere copy of.
+    pub(crate) fn original(&self) -> Option<&String> {
+        self.lineage.ancestors.last().filter(|_| self.lineage.only_copied)
+    }
+
+    /// Whether both hold the same history, as a fork does until it has a turn of its own.
+    pub(crate) fn is_copy_of(&self, other: &Self) -> bool {
+        self.lineage.origin.is_some()
+            && (&self.lineage.origin, self.turns, self.last_active)
+                == (&other.lineage.origin, other.turns, other.last_active)
+    }
+}
+
+/// Which projects to look in.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Scope {
+    /// The working folder's project or, where that has no sessions, every project.
+    #[default]
+    Nearest,
+    /// This project only.
+    Project(Project),
+    /// Every project.
+    All,
+}
+
+/// Which sessions to list or search.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Query {
+    /// Which projects.
+    pub scope: Scope,
+    /// How many days back; `None` is all time.
+    pub days: Option<u32>,
+    /// How many at the most.
+    pub limit: usize,
+    /// Whether to leave out greetings and one-line questions.
+    pub only_real: bool,
+}
+
+impl Default for Query {
+    fn default() -> Self {
+        Self { scope: Scope::Nearest, days: Some(30), limit: 20, only_real: false }
+    }
+}
+
+/// What was found, and what could not be looked at.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Found<T> {
+    /// The results, best or newest first.
+    pub items: Vec<T>,
+    /// The stores and sessions that could not be read. While there are any, an empty result does not mean "none".
+    pub problems: Vec<Error>,
+    /// The project that the results were limited to.
+    pub project: Option<Project>,
+}
+
+/// How much is known about a session that may belong in the list.
+enum Stage {
+    Listed,
+    Glanced,
+    Known(Box<Candidate>),
+}
+
+impl Sessions {
+    /// The newest sessions. Run from inside an agent, that agent's own session is left out.
+    pub fn list(&self, query: &Query) -> Result<Found<Candidate>> {
+        let own = self.callers()?;
+        let mut catalog = self.catalog(|runtime| self.selects(runtime))?;
+        let mut problems = std::mem::take(&mut catalog.problems);
+        let found = self.in_scope(&query.scope, |project| {
+            let wanted =
+                |candidate: &Candidate| !own.contains(&candidate.session) && (candidate.real || !query.only_real);
+            Ok(self.newest(&catalog, project, query, Some(&wanted)))
+        })?;
+        problems.extend(found.problems);
+        Ok(Found { problems, ..found })
+    }
+
+    /// This project's latest real session.
+    pub fn latest(&self) -> Result<Found<Candidate>> {
+        self.list(&Query { scope: Scope::Project(self.project()), days: None, limit: 1, only_real: true })
+    }
+
+    /// Remembers that `candidates` were shown, numbered, in the working folder.
+    pub fn remember_list<'a>(&self, candidates: impl Iterator<Item = &'a Candidate>) -> Result<()> {
+        let keys: Vec<&SessionKey> = candidates.take(999).map(|candidate| &candidate.session).collect();
+        let path = self.list_path();
+        let json = serde_json::to_vec(&(self.env.now(), keys)).map_err(|error| Error::format(&path, error))?;
+        files::overwrite(&mut files::open_private(&path)?, &json).map_err(Error::io(&path))
+    }
+
+    /// The session at `place`, from 1, in the list last shown in this folder, or else in the list that `query` gives.
+    pub fn nth(&self, place: usize, query: &Query) -> Result<SessionKey> {
+        let shown = files::read_text(&self.list_path())
+            .ok()
+            .flatten()
+            .and_then(|json| serde_json::from_str::<(Timestamp, Vec<SessionKey>)>(&json).ok());
+        let (keys, problems) = match shown.filter(|(at, _)| self.env.now().duration_since(*at).abs() <= LIST_LIFETIME) {
+            Some((_, keys)) => (keys, Vec::new()),
+            None => self
+                .list(query)
+                .map(|found| (found.items.into_iter().map(|item| item.session).collect(), found.problems))?,
+        };
+        let missing = || {
+            Error::not_found(
+                format!("there is no number {place} in a list of {}", text::count(keys.len(), "session")),
+                problems,
+            )
+        };
+        keys.get(place.wrapping_sub(1)).cloned().ok_or_else(missing)
+    }
+
+    /// Each agent has its own list, and so has each choice of runtime.
+    fn list_path(&self) -> PathBuf {
+        let viewer = format!(
+            "{} {:?} {:?}",
+            self.env.cwd().display(),
+            self.settings.runtime,
+            self.callers().unwrap_or_default()
+        );
+        self.env.cache_dir().join("lists").join(format!("{:016x}.json", hash(viewer.as_bytes())))
+    }
+
+    /// Runs `look` on the project that `scope` means, widening it where the scope says so.
+    pub(crate) fn in_scope<T>(
+        &self,
+        scope: &Scope,
+        look: impl Fn(Option<&Project>) -> Result<Found<T>>,
+    ) -> Result<Found<T>> {
+        match scope {
+            Scope::All => look(None),
+            Scope::Project(project) => look(Some(project)),
+            Scope::Nearest => {
+                look(Some(&self.project())).and_then(|here| if here.items.is_empty() { look(None) } else { Ok(here) })
+            }
+        }
+    }
+
+    /// A file's time only bounds its last message from above, so sessions are looked at more and more closely, the
+    /// one with the latest bound first, until enough are known to be later than every remaining bound.
+    /// Without `wanted`, copies and excluded sessions are included.
+    pub(crate) fn newest(
+        &self,
+        catalog: &Catalog<'_>,
+        project: Option<&Project>,
+        query: &Query,
+        wanted: Option<&dyn Fn(&Candidate) -> bool>,
+    ) -> Found<Candidate> {
+        let (entries, index) = (&catalog.entries, Index::for_reading(self));
+        let oldest = query.days.map_or(Timestamp::MIN, |days| self.env.days_ago(days));
+        let mut projects = Projects::new(project);
+        let mut stages: Vec<Stage> = entries.iter().map(|_| Stage::Listed).collect();
+        let mut queue: BinaryHeap<_> =
+            entries.iter().enumerate().map(|(at, entry)| (entry.modified(), &entry.key, at)).collect();
+        let (mut items, mut problems, mut unread) =
+            (Vec::<Candidate>::new(), Vec::new(), BTreeMap::<&str, (usize, &Entry<'_>)>::new());
+        let mut batch = Vec::new();
+        while items.len() < query.limit {
+            let must_read = |next: Option<&(Timestamp, &SessionKey, usize)>| {
+                next.is_none_or(|&(bound, _, at)| bound < oldest || matches!(stages[at], Stage::Known(_)))
+                    || batch.len() >= (query.limit - items.len()).min(256)
+            };
+            if !batch.is_empty() && must_read(queue.peek()) {
+                let read = |&at: &usize| {
+                    (
+                        at,
+                        self.state_of(&entries[at])
+                            .map(|state| (Candidate::new(entries[at].key.clone(), &state), is_unread(&state))),
+                    )
+                };
+                let results: Vec<_> = if batch.len() == 1 {
+                    batch.iter().map(read).collect()
+                } else {
+                    batch.par_iter().map(read).collect()
+                };
+                batch.clear();
+                for (at, result) in results {
+                    match result {
+                        Ok((_, true)) => unread.entry(&entries[at].key.runtime).or_insert((0, &entries[at])).0 += 1,
+                        Ok((candidate, false)) => {
+                            queue.push((candidate.last_active, &entries[at].key, at));
+                            stages[at] = Stage::Known(Box::new(candidate));
+                        }
+                        Err(error) => problems.push(error),
+                    }
+                }
+                continue;
+            }
+            let Some((_, key, at)) = queue.pop().filter(|&(bound, ..)| bound >= oldest) else { break };
+            let entry = &entries[at];
+            match std::mem::replace(&mut stages[at], Stage::Glanced) {
+                Stage::Listed => match (index.as_ref().and_then(|index| index.card(entry)), &entry.source) {
+                    (Some(candidate), _) => {
+                        queue.push((candidate.last_active, key, at));
+                        stages[at] = Stage::Known(Box::new(candidate));
+                    }
+                    (None, _) if projects.rules_out(entry) => {}
+                    (None, Source::Transcript(adapter, session)) => queue.push((adapter.last_active(session), key, at)),
+                    (None, Source::Saved(_)) => batch.push(at),
+                },
+                Stage::Glanced => batch.push(at),
+                Stage::Known(candidate) => {
+                    let is_copy =
+                        candidate.original().is_some_and(|id| entries.iter().any(|entry| entry.key.session_id == *id))
+                            || items.iter().rev().take(8).any(|item| candidate.is_copy_of(item));
+                    let is_wanted = || {
+                        wanted.is_none_or(|wanted| {
+                            !is_copy && wanted(&candidate) && !self.settings.excludes(&candidate.cwd)
+                        })
+                    };
+                    if candidate.turns > 0
+                        && projects.holds(&candidate.cwd, candidate.repository.as_deref())
+                        && is_wanted()
+                    {
+                        items.push(*candidate);
+                    }
+                }
+            }
+        }
+        problems.extend(unread.into_values().map(|(count, example)| example.not_understood(count)));
+        Found { items, problems, project: project.cloned() }
+    }
+}
+
+/// Whether a session is empty because it could not be read, rather than because nothing was said.
+pub(crate) fn is_unread(state: &WorkState) -> bool {
+    state.is_empty() && (state.damaged > 0 || !state.unknown.is_empty())
+}
+
+impl Entry<'_> {
+    /// The problem that this session, and `count - 1` others of its runtime, are damaged or in an unknown format.
+    pub(crate) fn not_understood(&self, count: usize) -> Error {
+        let path = if let Source::Transcript(_, session) = &self.source {
+            session.path.clone()
+        } else {
+            PathBuf::from(self.key.to_string())
+        };
+        let others =
+            if count > 1 { format!(", like {} more of {}", count - 1, self.key.runtime) } else { String::new() };
+        Error::format(&path, format!("damaged or in an unknown format{others}"))
+    }
+}
+
+/// Tells whether folders belong to one project, asking the file system once for each.
+pub(crate) struct Projects<'a> {
+    wanted: Option<&'a Project>,
+    known: HashMap<String, Project>,
+}
+
+impl<'a> Projects<'a> {
+    pub fn new(wanted: Option<&'a Project>) -> Self {
+        Self { wanted, known: HashMap::default() }
+    }
+
+    pub fn of(&mut self, folder: &str, repository: Option<&str>) -> Project {
+        self.known.entry(folder.to_owned()).or_insert_with(|| Project::of(folder)).clone().or_repository(repository)
+    }
+
+    pub fn holds(&mut self, folder: &str, repository: Option<&str>) -> bool {
+        self.wanted.is_none_or(|wanted| wanted.is(&self.of(folder, repository)))
+    }
+
+    /// Whether a glance shows the session to be another project's. One whose folder is gone may still name this repository.
+    pub fn rules_out(&mut self, entry: &Entry<'_>) -> bool {
+        let Some((wanted, folder)) = self.wanted.and_then(|wanted| Some((wanted, entry.folder()?))) else {
+            return false;
+        };
+        let may_have_moved = || {
+            wanted.repository.is_some()
+                && crate::repo::paths::name(&folder).eq_ignore_ascii_case(wanted.name())
+                && !std::path::Path::new(&folder).exists()
+        };
+        !self.holds(&folder, None) && !may_have_moved()
+    }
+}

@@ -1,0 +1,222 @@
+//! From an id to a checkpoint, and from a checkpoint to a brief.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::ser::SerializeStruct;
+
+use super::{Candidate, Entry, Sessions, Source};
+use crate::brief::{self, Budget, Purpose};
+use crate::checkpoint::Decoded;
+use crate::distill::{Fold, Tap};
+use crate::recall::Index;
+use crate::redact::clean_line;
+use crate::repo::{Project, Since};
+use crate::store::Saved;
+use crate::{Checkpoint, Error, Launch, Result, SessionKey, Trigger, WorkState, text};
+
+const MIN_PREFIX: usize = 4;
+const MAX_AMBIGUOUS: usize = 10;
+
+/// A brief, with the state that it was written from.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Brief {
+    /// The session.
+    pub session: SessionKey,
+    /// The text to give to an agent.
+    pub context: String,
+    /// The state behind it.
+    pub state: WorkState,
+    /// Where the work is on this machine, if its folder or a clone of its repository is here.
+    pub folder: Option<PathBuf>,
+}
+
+impl Brief {
+    /// Its estimated size in tokens.
+    pub fn tokens(&self) -> usize {
+        text::estimate_tokens(&self.context)
+    }
+}
+
+impl Serialize for Brief {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let state = &self.state;
+        let summary = serde_json::json!({
+            "changed_files": state.changed_files(),
+            "todos": state.todos,
+            "todos_corrupted": state.todos_corrupted,
+            "failures": state.failures().collect::<Vec<_>>(),
+            "last_check": state.checks.last(),
+            "commits": state.commits,
+            "links": state.links,
+            "branch": state.branch,
+            "ending": state.ending,
+            "turns": state.turns,
+            "damaged_records": state.damaged,
+            "context_tokens": state.context.tokens,
+            "quality": crate::Quality::of(&state.context),
+        });
+        let mut fields = serializer.serialize_struct("Brief", 8)?;
+        fields.serialize_field("session_id", &self.session.session_id)?;
+        fields.serialize_field("runtime", &self.session.runtime)?;
+        fields.serialize_field("cwd", &state.cwd)?;
+        fields.serialize_field("title", &brief::title(state))?;
+        fields.serialize_field("last_active", &state.last_active)?;
+        fields.serialize_field("context", &self.context)?;
+        fields.serialize_field("tokens", &self.tokens())?;
+        fields.serialize_field("state", &summary)?;
+        fields.end()
+    }
+}
+
+impl Sessions {
+    /// The session that `id` means, in any project and of any age: a whole id, a unique start of one, or either
+    /// after `runtime:`. A near match is never substituted.
+    pub fn resolve(&self, id: &str) -> Result<SessionKey> {
+        self.callers()?;
+        let named = id.trim().split_once(':').filter(|(runtime, _)| self.adapter(runtime).is_ok());
+        let (runtime, id) = named.map_or((None, id.trim()), |(runtime, id)| (Some(runtime), id));
+        let catalog = self
+            .catalog(|name| runtime.map_or_else(|| self.selects(name), |runtime| runtime.eq_ignore_ascii_case(name)))?;
+        let starts = |entry: &&Entry<'_>| {
+            id.len() >= MIN_PREFIX
+                && entry.key.session_id.get(..id.len()).is_some_and(|start| start.eq_ignore_ascii_case(id))
+        };
+        let mut matches: Vec<&Entry<'_>> = catalog.entries.iter().filter(|entry| entry.key.session_id == id).collect();
+        if matches.is_empty() {
+            matches = catalog.entries.iter().filter(starts).collect();
+        }
+        matches.sort_by_key(|entry| std::cmp::Reverse((entry.modified(), &entry.key)));
+        let describe =
+            |entry: &&Entry<'_>| Candidate::new(entry.key.clone(), &self.state_of(entry).unwrap_or_default());
+        match matches.as_slice() {
+            [] => Err(Error::not_found(format!("no session has the id {}", clean_line(id, 80)), catalog.problems)),
+            [only] => Ok(only.key.clone()),
+            several => {
+                // A subagent's transcript often starts with the same characters as its parent's, and is no session.
+                let mut candidates: Vec<Candidate> =
+                    several.iter().map(describe).filter(|found| found.turns > 0).take(MAX_AMBIGUOUS).collect();
+                match candidates.len() {
+                    1 => Ok(candidates.remove(0).session),
+                    _ => Err(Error::Ambiguous { prefix: clean_line(id, 80), candidates }),
+                }
+            }
+        }
+    }
+
+    /// Where a session stands now: the end of its transcript or, if that is gone or useless, its last checkpoint.
+    pub fn open(&self, session: &SessionKey) -> Result<Box<dyn Checkpoint>> {
+        let entry = self.required(session)?;
+        let live = matches!(entry.source, Source::Transcript(..)).then(|| self.live_state(&entry));
+        let wants_saved = !matches!(&live, Some(Ok(state)) if state.is_real() && !Path::new(&state.cwd).is_dir());
+        let saved = if wants_saved { self.last_saved(session) } else { Ok(None) };
+        match (live, saved) {
+            (Some(Ok(state)), Ok(Some(saved))) if !state.is_real() && saved.state.is_real() => Ok(Box::new(saved)),
+            (Some(Ok(state)), _) if super::list::is_unread(&state) => Err(entry.not_understood(1)),
+            (Some(Ok(state)), saved) if !state.is_empty() => {
+                let git = saved
+                    .ok()
+                    .flatten()
+                    .filter(|saved| saved.state.turns == state.turns && saved.state.calls == state.calls)
+                    .and_then(|saved| saved.git);
+                Ok(Box::new(Decoded { session: entry.key, state, trigger: Trigger::Transcript, git }))
+            }
+            (_, Ok(Some(saved))) => Ok(Box::new(saved)),
+            (Some(Err(error)), _) | (_, Err(error)) => Err(error),
+            _ => Err(Error::not_found(format!("{session} has no turn of its own to resume from"), Vec::new())),
+        }
+    }
+
+    /// A checkpoint by name: a milestone, a file name or a trigger, the newest if several match. With a session,
+    /// `compaction` is the moment before the runtime last compacted it, even if no hook saved that.
+    pub fn open_checkpoint(&self, session: Option<&SessionKey>, name: &str) -> Result<Box<dyn Checkpoint>> {
+        let found = match session {
+            Some(session) => self.checkpoints_of(session)?,
+            None => self.list_checkpoints(&super::Scope::Nearest)?,
+        };
+        let is_named = |trigger: &Trigger| {
+            trigger.to_string() == name
+                || matches!(trigger, Trigger::Milestone(own) if own.eq_ignore_ascii_case(name.trim()))
+        };
+        if let Some(info) = found.items.iter().find(|info| is_named(&info.trigger) || info.file.ends_with(name)) {
+            return Ok(Box::new(Saved::read(&info.file)?));
+        }
+        if let Some(session) = session.filter(|_| is_named(&Trigger::Compaction)) {
+            let mut last = LastCompaction(None);
+            self.read(&self.required(session)?, None, &mut last, &[])?;
+            if let Some(state) = last.0 {
+                return Ok(Box::new(Decoded {
+                    session: session.clone(),
+                    state,
+                    trigger: Trigger::Compaction,
+                    git: None,
+                }));
+            }
+        }
+        Err(Error::not_found(format!("no checkpoint is named {}", clean_line(name, 80)), found.problems))
+    }
+
+    /// Writes a brief to carry on from, after one bounded look at what has changed in the repository since.
+    pub fn brief(&self, point: &dyn Checkpoint, budget: Budget) -> Brief {
+        let state = point.state();
+        let folder = self.folder_of(state);
+        let since = Since::look(&self.env, folder.as_deref().unwrap_or(Path::new("")), state, point.git());
+        let context = brief::write(point, Purpose::Resume, budget, Some(&since), self.env.home());
+        Brief { session: point.session().clone(), context, state: state.clone(), folder }
+    }
+
+    /// The command that reopens a session natively, with its whole history.
+    pub fn native_resume(&self, session: &SessionKey) -> Result<Launch> {
+        match self.required(session)?.source {
+            Source::Transcript(adapter, session) => Ok(adapter.resume(&session)),
+            Source::Saved(_) => Err(Error::not_found(
+                format!("the transcript of {session} is gone; only a lean resume is possible"),
+                Vec::new(),
+            )),
+        }
+    }
+
+    /// The session's own folder or, when that is gone, the working folder's checkout if it is the same project.
+    fn folder_of(&self, state: &WorkState) -> Option<PathBuf> {
+        let is_here = || self.project().is(&Project::of(&state.cwd).or_repository(state.repository.as_deref()));
+        let clone = || crate::repo::Checkout::around(self.env.cwd()).filter(|_| is_here()).map(|checkout| checkout.top);
+        Some(PathBuf::from(&state.cwd)).filter(|folder| folder.is_absolute() && folder.is_dir()).or_else(clone)
+    }
+
+    pub(crate) fn required(&self, session: &SessionKey) -> Result<Entry<'_>> {
+        self.callers()?;
+        self.entry(session, None)?.ok_or_else(|| {
+            Error::not_found(format!("no session has the id {}", clean_line(&session.session_id, 80)), Vec::new())
+        })
+    }
+
+    /// A session's state for a list: its transcript's, or its checkpoint's where the transcript has been emptied.
+    pub(crate) fn state_of(&self, entry: &Entry<'_>) -> Result<WorkState> {
+        let live = self.read(entry, None, &mut (), &[]).map(|reading| reading.state);
+        let saved = live
+            .as_ref()
+            .map_or(true, WorkState::is_empty)
+            .then(|| self.last_saved(&entry.key).ok().flatten())
+            .flatten();
+        saved.map_or(live, |saved| Ok(saved.state))
+    }
+
+    /// Reads only what was appended, where the index remembers how far it got.
+    fn live_state(&self, entry: &Entry<'_>) -> Result<WorkState> {
+        let bookmark = Index::for_reading(self).and_then(|index| index.bookmark(&entry.key));
+        Ok(self.read(entry, bookmark.map(|bookmark| bookmark.place), &mut (), &[])?.state)
+    }
+}
+
+struct LastCompaction(Option<WorkState>);
+
+impl Tap for LastCompaction {
+    fn before_compaction(&mut self, fold: &Fold) {
+        self.0 = Some(fold.state());
+    }
+
+    fn restart(&mut self) {
+        self.0 = None;
+    }
+}

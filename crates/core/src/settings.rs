@@ -1,0 +1,286 @@
+//! Settings, from `config.toml` and the environment. A repository's files never configure us.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use toml::Value;
+
+use crate::redact::clean_line;
+use crate::repo::{Project, paths};
+use crate::{Environment, Error, files};
+
+/// What the user has chosen. `docs/settings.md` describes each key.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The one runtime that commands work on; `None` is all.
+    pub runtime: Option<String>,
+    /// Whether hooks add hints and restore briefs.
+    pub continuity: bool,
+    /// Folders under which everything is off.
+    pub exclude: Vec<PathBuf>,
+    /// Folders in which, and about which, there are no hints. Checkpoints are still saved.
+    pub quiet_folders: Vec<PathBuf>,
+    /// Further stores to read, each with its runtime's name.
+    pub extra_roots: Vec<(String, PathBuf)>,
+    /// Runtimes whose sessions may be offered in another runtime; `None` is all.
+    pub hint_sources: Option<Vec<String>>,
+    /// How many days back hints look.
+    pub hint_days: u32,
+    /// The confidence that a hint needs.
+    pub relevance_threshold: f64,
+    /// The nudge is given when quality is below this...
+    pub fresh_nudge_quality: u32,
+    /// ...and fill, in percent, is at least this.
+    pub fresh_nudge_min_fill: u32,
+    /// Whether each checkpoint is recorded for `checkpoint-stats`.
+    pub checkpoint_telemetry: bool,
+    /// How many days a superseded checkpoint is kept.
+    pub checkpoint_retention_days: u32,
+    /// How many superseded checkpoints are kept for each session.
+    pub checkpoint_retention_max: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            runtime: None,
+            continuity: true,
+            exclude: Vec::new(),
+            quiet_folders: Vec::new(),
+            extra_roots: Vec::new(),
+            hint_sources: None,
+            hint_days: 30,
+            relevance_threshold: 0.5,
+            fresh_nudge_quality: 70,
+            fresh_nudge_min_fill: 50,
+            checkpoint_telemetry: false,
+            checkpoint_retention_days: 7,
+            checkpoint_retention_max: 50,
+        }
+    }
+}
+
+const KEYS: [&str; 13] = [
+    "runtime",
+    "continuity",
+    "exclude",
+    "quiet_folders",
+    "extra_roots",
+    "hint_sources",
+    "hint_days",
+    "relevance_threshold",
+    "fresh_nudge_quality",
+    "fresh_nudge_min_fill",
+    "checkpoint_telemetry",
+    "checkpoint_retention_days",
+    "checkpoint_retention_max",
+];
+
+/// What a value should have been.
+type Expected = String;
+
+impl Settings {
+    /// The user's settings, and an error for each one that is bad and has kept its default.
+    /// `runtimes` are the names that a setting may use.
+    pub fn load(env: &Environment, runtimes: &[&str]) -> (Self, Vec<Error>) {
+        let (mut settings, mut errors) = (Self::default(), Vec::new());
+        let path = Self::path(env);
+        let table = read_table(&path).map_err(|error| errors.push(error)).unwrap_or_default();
+        let in_file =
+            table.into_iter().map(|(key, value)| (format!("{key} in {}", path.display()), Self::key(&key), value));
+        let in_variables = KEYS.into_iter().filter_map(|key| {
+            let name = Self::variable(key);
+            env.var(&name).map(|value| (name.clone(), key.to_owned(), Value::from(value)))
+        });
+        for (name, key, value) in in_file.chain(in_variables) {
+            if let Err(expected) = settings.set(&key, &value, env, runtimes) {
+                errors.push(Error::Setting {
+                    name: clean_line(&name, 300),
+                    value: clean_line(&value.to_string(), 80),
+                    expected,
+                });
+            }
+        }
+        (settings, errors)
+    }
+
+    /// Where `config.toml` is.
+    pub fn path(env: &Environment) -> PathBuf {
+        env.config_dir().join("config.toml")
+    }
+
+    /// Selects one runtime by name, or all of them by `all`.
+    pub fn select_runtime(&mut self, name: &str, runtimes: &[&str]) -> Result<(), String> {
+        self.runtime = if name.trim().eq_ignore_ascii_case("all") { None } else { Some(runtime(name, runtimes)?) };
+        Ok(())
+    }
+
+    /// Whether everything is turned off in `folder`.
+    pub fn excludes(&self, folder: &str) -> bool {
+        is_under(folder, &self.exclude)
+    }
+
+    /// Whether hints may be given in `folder`, or about its sessions.
+    pub fn hints_in(&self, folder: &str) -> bool {
+        self.continuity && !self.excludes(folder) && !is_under(folder, &self.quiet_folders)
+    }
+
+    /// A key as it may be typed, in the spelling that we use.
+    pub(crate) fn key(typed: &str) -> String {
+        typed.to_lowercase().replace('-', "_")
+    }
+
+    pub(crate) fn variable(key: &str) -> String {
+        format!("TOKEN_OPTIMIZER_{}", key.to_uppercase())
+    }
+
+    /// Whether a session of `source` may be offered, unasked, in `target`.
+    pub fn offers(&self, source: &str, target: &str) -> bool {
+        source == target || self.hint_sources.as_ref().is_none_or(|sources| sources.iter().any(|name| name == source))
+    }
+
+    fn set(&mut self, key: &str, value: &Value, env: &Environment, runtimes: &[&str]) -> Result<(), Expected> {
+        const ANY: RangeInclusive<u32> = 0..=1_000_000;
+        match key {
+            "runtime" => self.select_runtime(value.as_str().unwrap_or_default(), runtimes)?,
+            "continuity" => self.continuity = switch(value)?,
+            "exclude" => self.exclude = folders(value, env)?,
+            "quiet_folders" => self.quiet_folders = folders(value, env)?,
+            "extra_roots" => {
+                let root = |entry: &str| {
+                    let (name, path) = entry.split_once('=').ok_or("a list of RUNTIME=FOLDER")?;
+                    Ok::<_, Expected>((runtime(name, runtimes)?, folder(path.trim(), env)?))
+                };
+                self.extra_roots = list(value)?.into_iter().map(root).collect::<Result<_, _>>()?;
+            }
+            "hint_sources" => {
+                self.hint_sources = match list(value)?.as_slice() {
+                    [word] if word.eq_ignore_ascii_case("all") => None,
+                    [word] if word.eq_ignore_ascii_case("none") => Some(Vec::new()),
+                    names => Some(names.iter().map(|name| runtime(name, runtimes)).collect::<Result<_, _>>()?),
+                };
+            }
+            "hint_days" => self.hint_days = number(value, ANY)?,
+            "relevance_threshold" => self.relevance_threshold = number(value, 0.0..=1.0)?,
+            "fresh_nudge_quality" => self.fresh_nudge_quality = number(value, 0..=100)?,
+            "fresh_nudge_min_fill" => self.fresh_nudge_min_fill = number(value, 0..=100)?,
+            "checkpoint_telemetry" => self.checkpoint_telemetry = switch(value)?,
+            "checkpoint_retention_days" => self.checkpoint_retention_days = number(value, ANY)?,
+            "checkpoint_retention_max" => self.checkpoint_retention_max = number(value, ANY)?,
+            _ => return Err(format!("a known key ({})", KEYS.join(", "))),
+        }
+        Ok(())
+    }
+}
+
+/// Links are followed, and a worktree is also under whatever its main checkout is under.
+fn is_under(folder: &str, outers: &[PathBuf]) -> bool {
+    let real =
+        |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned()).to_string_lossy().into_owned();
+    let holds = |outer: &str| {
+        [folder, &real(Path::new(folder)), &Project::of(folder).root]
+            .iter()
+            .any(|inner| paths::inside(outer, inner).is_some())
+    };
+    outers.iter().any(|outer| holds(&outer.to_string_lossy()) || holds(&real(outer)))
+}
+
+fn read_table(path: &Path) -> Result<toml::Table, Error> {
+    let text = files::read_text(path)?.unwrap_or_default();
+    text.parse().map_err(|error: toml::de::Error| {
+        let line =
+            text.as_bytes()[..error.span().map_or(0, |span| span.start)].iter().filter(|&&byte| byte == b'\n').count()
+                + 1;
+        Error::format(path, format!("line {line}: {}", clean_line(error.message(), 200)))
+    })
+}
+
+/// A value as it would be typed in a variable.
+fn typed(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase())
+}
+
+fn switch(value: &Value) -> Result<bool, Expected> {
+    match typed(value).as_str() {
+        "true" | "1" | "yes" | "on" => Ok(true),
+        "false" | "0" | "no" | "off" => Ok(false),
+        _ => Err("true or false".to_owned()),
+    }
+}
+
+fn number<T: std::str::FromStr + PartialOrd + std::fmt::Display>(
+    value: &Value,
+    range: RangeInclusive<T>,
+) -> Result<T, Expected> {
+    typed(value)
+        .parse()
+        .ok()
+        .filter(|number| range.contains(number))
+        .ok_or_else(|| format!("a number from {} to {}", range.start(), range.end()))
+}
+
+fn list(value: &Value) -> Result<Vec<&str>, Expected> {
+    match value {
+        Value::String(text) => Some(text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()),
+        Value::Array(items) => items.iter().map(|item| item.as_str().map(str::trim)).collect(),
+        _ => None,
+    }
+    .ok_or_else(|| "a list of strings".to_owned())
+}
+
+fn folders(value: &Value, env: &Environment) -> Result<Vec<PathBuf>, Expected> {
+    list(value)?.into_iter().map(|path| folder(path, env)).collect()
+}
+
+fn folder(path: &str, env: &Environment) -> Result<PathBuf, Expected> {
+    // Inside double quotes TOML reads the `\t` of `C:\temp` as a tab.
+    let is_whole = (paths::is_absolute(path) || path.starts_with('~')) && !path.contains(char::is_control);
+    is_whole
+        .then(|| env.expand(path))
+        .ok_or_else(|| "folders that are absolute or start with ~ (Windows paths go in single quotes)".to_owned())
+}
+
+fn runtime(name: &str, runtimes: &[&str]) -> Result<String, Expected> {
+    let known = runtimes.iter().find(|known| known.eq_ignore_ascii_case(name.trim()));
+    known.map(|&name| name.to_owned()).ok_or_else(|| format!("a runtime ({})", runtimes.join(", ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(config: &str, variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        let home = tempfile::tempdir().unwrap();
+        let env = variables.iter().fold(Environment::at(home.path()), |env, (name, value)| env.with_var(name, *value));
+        files::write_private(&Settings::path(&env), config.as_bytes()).unwrap();
+        let (settings, errors) = Settings::load(&env, &["claude", "codex"]);
+        (settings, errors.iter().map(ToString::to_string).collect())
+    }
+
+    #[test]
+    fn a_file_as_people_save_it_reads_like_a_clean_one() {
+        let (clean, errors) = load("hint_days = 3\ncontinuity = false\nhint_sources = [\"codex\"]\n", &[]);
+        assert_eq!((clean.hint_days, clean.continuity, errors.len()), (3, false, 0));
+        let typed = "\u{feff}\r\nHint-Days = \"3\"\r\n\r\nCONTINUITY = \"Off\" # é\r\nhint_sources = \"Codex\"";
+        assert_eq!(load(typed, &[]), (clean, vec![]));
+    }
+
+    #[test]
+    fn a_variable_beats_the_file() {
+        assert_eq!(load("hint_days = 3", &[("TOKEN_OPTIMIZER_HINT_DAYS", "9")]).0.hint_days, 9);
+    }
+
+    #[test]
+    fn a_bad_value_is_named_and_spoils_no_other() {
+        let (settings, errors) =
+            load("continuity = false\nexclud = []", &[("TOKEN_OPTIMIZER_RELEVANCE_THRESHOLD", "2")]);
+        assert_eq!(settings, Settings { continuity: false, ..Settings::default() });
+        assert!(
+            errors[0].starts_with("exclud in ")
+                && errors[1].starts_with("TOKEN_OPTIMIZER_RELEVANCE_THRESHOLD is \"2\""),
+            "{errors:?}"
+        );
+        assert!(load("a = 1\nb = ", &[]).1[0].contains("config.toml: line 2"));
+    }
+}

@@ -1,0 +1,154 @@
+//! The folder of checkpoints: `<runtime>/<session>/<machine>.<when>.<trigger>.json`.
+
+use std::fs::DirEntry;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use jiff::fmt::strtime;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use super::Saved;
+use crate::source::{entries, hash};
+use crate::{Environment, Error, Result, SessionKey, Settings, Trigger, files};
+
+/// Ids come from transcripts and imports, so nothing in one may be special in a path.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+const MAX_NAME: usize = 200;
+/// In place of a time, in the file that each turn overwrites.
+const ROLLING: &str = "latest";
+const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%3f%z";
+
+pub(crate) struct Checkpoints {
+    folder: PathBuf,
+    machine: String,
+}
+
+impl Checkpoints {
+    pub fn new(env: &Environment) -> Self {
+        Self { folder: env.data_dir().join("checkpoints"), machine: env.machine_tag() }
+    }
+
+    /// The id of every session of `runtime` that has a folder here.
+    pub fn sessions(&self, runtime: &str, problems: &mut Vec<Error>) -> Vec<String> {
+        let id = |entry: DirEntry| {
+            Some(
+                percent_decode_str(entry.file_name().to_str().filter(|name| !name.contains('.'))?)
+                    .decode_utf8()
+                    .ok()?
+                    .into_owned(),
+            )
+        };
+        entries(&self.folder.join(runtime), problems).into_iter().filter_map(id).collect()
+    }
+
+    /// When a checkpoint of the session was last added or replaced.
+    pub fn modified(&self, session: &SessionKey) -> Option<Timestamp> {
+        files::modified(&self.folder_of(session).ok()?)
+    }
+
+    /// The session's files, the rolling ones first and then the newest.
+    pub fn files(&self, session: &SessionKey, problems: &mut Vec<Error>) -> Vec<PathBuf> {
+        let all = self.folder_of(session).map(|folder| entries(&folder, problems)).unwrap_or_default();
+        let mut files: Vec<PathBuf> =
+            all.iter().map(DirEntry::path).filter(|path| path.extension().is_some_and(|e| e == "json")).collect();
+        files.sort_by_cached_key(|path| std::cmp::Reverse(time_of(path).unwrap_or(Timestamp::MAX)));
+        files
+    }
+
+    /// The checkpoint that is furthest along. One that cannot be read is a problem, and the next is tried.
+    pub fn latest(&self, session: &SessionKey, problems: &mut Vec<Error>) -> Option<Saved> {
+        let mut found = Vec::new();
+        for path in self.files(session, problems) {
+            match Saved::read(&path) {
+                Ok(saved) => found.push(saved),
+                Err(error) => problems.push(error),
+            }
+            if time_of(&path).is_some() && found.len() > 1 {
+                break;
+            }
+        }
+        found
+            .into_iter()
+            .max_by_key(|saved| (saved.state.is_real(), saved.state.turns, saved.state.last_active, saved.created))
+    }
+
+    /// Writes a checkpoint and gives its file. An empty state is never written, and a trivial one never after a good one.
+    pub fn save(&self, saved: &Saved) -> Result<Option<PathBuf>> {
+        let has_better = || self.latest(&saved.session, &mut Vec::new()).is_some_and(|latest| latest.state.is_real());
+        if saved.trigger != Trigger::Pause && (saved.state.is_empty() || (!saved.state.is_real() && has_better())) {
+            return Ok(None);
+        }
+        let path = self.path_of(saved, matches!(saved.trigger, Trigger::Stop | Trigger::Transcript))?;
+        let json = serde_json::to_vec(saved).map_err(|error| Error::format(&path, error))?;
+        files::write_private(&path, &json)?;
+        Ok(Some(path))
+    }
+
+    fn path_of(&self, saved: &Saved, rolling: bool) -> Result<PathBuf> {
+        let name = if rolling {
+            ROLLING.to_owned()
+        } else {
+            let trigger = saved.trigger.to_string();
+            let slug: String =
+                trigger.chars().take(48).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+            let distinct =
+                if slug == trigger { String::new() } else { format!("-{:04x}", hash(trigger.as_bytes()) as u16) };
+            format!("{}.{slug}{distinct}", saved.created.strftime(TIME_FORMAT).to_string().replace("+0000", "Z"))
+        };
+        Ok(self.folder_of(&saved.session)?.join(format!("{}.{name}.json", self.machine)))
+    }
+
+    /// Removes the session's superseded checkpoints that are too old or too many, and files that a crash left half-written.
+    pub fn prune(&self, session: &SessionKey, env: &Environment, settings: &Settings) -> Result<()> {
+        let oldest = env.days_ago(settings.checkpoint_retention_days);
+        let files = self.files(session, &mut Vec::new());
+        let mut dated: Vec<(Timestamp, &PathBuf)> =
+            files.iter().filter_map(|path| Some((time_of(path)?, path))).collect();
+        let is_superseded = |time: Timestamp| {
+            files
+                .iter()
+                .any(|path| time_of(path).is_none() && files::modified(path).is_some_and(|rolled| rolled > time))
+        };
+        if dated.first().is_some_and(|&(time, _)| !is_superseded(time)) {
+            dated.remove(0);
+        }
+        let last_pause = dated.iter().position(|(_, path)| field(path, 2) == Some("pause"));
+        let prunable = dated.iter().enumerate().filter(|&(at, (_, path))| {
+            Some(at) != last_pause && !field(path, 2).is_some_and(|t| t.starts_with("milestone"))
+        });
+        for (rank, (_, (time, path))) in prunable.enumerate() {
+            if *time < oldest || rank >= settings.checkpoint_retention_max as usize {
+                files::remove(path)?;
+            }
+        }
+        let is_abandoned = |path: &PathBuf| {
+            field(path, 1).is_some_and(|name| name.starts_with("tmp")) && files::modified(path) < Some(env.days_ago(1))
+        };
+        entries(&self.folder_of(session)?, &mut Vec::new())
+            .iter()
+            .map(DirEntry::path)
+            .filter(is_abandoned)
+            .try_for_each(|path| files::remove(&path))
+    }
+
+    pub fn remove(&self, session: &SessionKey) -> Result<()> {
+        self.folder_of(session).map_or(Ok(()), |folder| files::remove(&folder))
+    }
+
+    fn folder_of(&self, session: &SessionKey) -> Result<PathBuf> {
+        let [runtime, id] =
+            [&session.runtime, &session.session_id].map(|name| utf8_percent_encode(name, ESCAPED).to_string());
+        if runtime.is_empty() || id.is_empty() || id.len() > MAX_NAME {
+            return Err(Error::Input(format!("a session id must be 1 to {MAX_NAME} characters long")));
+        }
+        Ok(self.folder.join(runtime).join(id))
+    }
+}
+
+fn field(path: &Path, index: usize) -> Option<&str> {
+    path.file_name()?.to_str()?.split('.').nth(index)
+}
+
+fn time_of(path: &Path) -> Option<Timestamp> {
+    strtime::parse(TIME_FORMAT, field(path, 1)?.replace('Z', "+0000")).ok()?.to_timestamp().ok()
+}

@@ -1,0 +1,80 @@
+//! A checkpoint as it is stored. `docs/checkpoints.md` describes the format.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::repo::Snapshot;
+use crate::{Checkpoint, Error, Result, SessionKey, Trigger, WorkState, files, redact};
+
+/// The version of the checkpoint format that this release writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// A checkpoint that is enough to resume from after its transcript is gone.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Saved {
+    /// [`FORMAT_VERSION`].
+    pub version: u32,
+    /// The session.
+    #[serde(flatten)]
+    pub session: SessionKey,
+    /// Why it was saved.
+    pub trigger: Trigger,
+    /// When it was saved.
+    pub created: Timestamp,
+    /// The store that the session was read from, which tells one profile from another.
+    #[serde(default)]
+    pub store: Option<String>,
+    /// The checkout at that moment.
+    #[serde(default)]
+    pub git: Option<Snapshot>,
+    /// Where the work stood.
+    pub state: WorkState,
+}
+
+impl Saved {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let text = files::read_text(path)?.ok_or_else(|| Error::format(path, "no such checkpoint"))?;
+        let value = serde_json::from_str(&text).map_err(|error| Error::format(path, error))?;
+        Self::from_json(value).map_err(|reason| Error::format(path, reason))
+    }
+
+    /// Whatever wrote it, its text is redacted again by today's rules.
+    pub(crate) fn from_json(mut value: serde_json::Value) -> Result<Self, String> {
+        match value.get("version").and_then(serde_json::Value::as_u64) {
+            Some(version) if version > u64::from(FORMAT_VERSION) => {
+                Err(format!("checkpoint format {version} needs a newer token-optimizer"))
+            }
+            Some(_) => {
+                redact::clean_json(&mut value);
+                serde_json::from_value(value)
+                    .map_err(|error| redact::clean_line(&format!("not a checkpoint: {error}"), 200))
+            }
+            None => Err("not a checkpoint: it has no version".to_owned()),
+        }
+    }
+}
+
+impl Checkpoint for Saved {
+    fn session(&self) -> &SessionKey {
+        &self.session
+    }
+
+    fn state(&self) -> &WorkState {
+        &self.state
+    }
+
+    fn trigger(&self) -> Trigger {
+        self.trigger.clone()
+    }
+
+    fn created(&self) -> Timestamp {
+        self.created
+    }
+
+    fn git(&self) -> Option<&Snapshot> {
+        self.git.as_ref()
+    }
+}
