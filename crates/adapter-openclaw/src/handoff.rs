@@ -42,6 +42,7 @@ impl Handoff for OpenClaw {
             audience: if private { Audience::Owner } else { Audience::Unknown },
             takes_context: name == "before_prompt_build",
             context_lasts_one_turn: true,
+            marks_turns: true,
             ..HookCall::new(event, name, session)
         }))
     }

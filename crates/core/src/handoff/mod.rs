@@ -72,6 +72,9 @@ pub struct HookCall {
     pub takes_notice: bool,
     /// Whether added context is gone again after the turn.
     pub context_lasts_one_turn: bool,
+    /// Whether the runtime reports the beginning and end of every turn, whoever speaks, so that a [`Caller`] whose
+    /// audience is unknown can be judged by the turns that are running.
+    pub marks_turns: bool,
 }
 
 impl HookCall {
@@ -90,6 +93,7 @@ impl HookCall {
             takes_context: false,
             takes_notice: false,
             context_lasts_one_turn: false,
+            marks_turns: false,
         }
     }
 }

@@ -1,0 +1,179 @@
+//! What works, what does not, and how to mend it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::redact::clean_line;
+use crate::sessions::{Entry, Source, is_unread};
+use crate::setup::{Repair, Setup, State, Status, find_program};
+use crate::text::{count, some_of};
+use crate::{Adapter, Error, Fault, Result, Sessions, Settings, files};
+
+const FAULT_DAYS: u32 = 7;
+const UPGRADE: &str = "upgrade token-optimizer; if it is current, report the runtime's version";
+
+/// The health of everything.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// Each selected runtime.
+    pub runtimes: Vec<RuntimeReport>,
+    /// Every problem, errors first.
+    pub repairs: Vec<Repair>,
+}
+
+/// The health of one runtime.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct RuntimeReport {
+    /// Its name.
+    pub runtime: String,
+    /// Its store, if that exists.
+    pub store: Option<PathBuf>,
+    /// Sessions that were read.
+    pub sessions_read: usize,
+    /// Sessions that could not be read at all.
+    pub sessions_unread: usize,
+    /// Sessions that were read but for some records.
+    pub sessions_damaged: usize,
+    /// Sessions of which only checkpoints are left.
+    pub sessions_saved_only: usize,
+    /// How many records there are of each type that the adapter does not know.
+    pub unknown_records: BTreeMap<String, u32>,
+    /// Whether our hooks are installed.
+    pub hooks: State,
+    /// Whether the user has approved them, in a runtime that asks.
+    pub trusted: Option<bool>,
+    /// When one last ran.
+    pub last_fired: Option<Timestamp>,
+}
+
+impl Sessions {
+    /// Reads every session and checks every install. `binary` is the program that the hooks should call.
+    pub fn diagnose(&self, binary: &Path) -> Result<Diagnosis> {
+        let (mut runtimes, mut repairs) = (Vec::new(), self.repairs(binary)?);
+        for adapter in self.selected() {
+            runtimes.push(self.examine(adapter, &self.install_status(adapter, binary), &mut repairs)?);
+        }
+        let probe = self.env.data_dir().join(".probe");
+        if let Err(error) = self
+            .env
+            .data_dir()
+            .exists()
+            .then(|| files::write_private(&probe, b"").and_then(|()| files::remove(&probe)))
+            .transpose()
+        {
+            repairs.push(Repair::error(
+                format!("checkpoints cannot be saved: {error}"),
+                "make the folder writable, or set TOKEN_OPTIMIZER_HOME",
+            ));
+        }
+        repairs.sort_by_key(|repair| repair.severity);
+        Ok(Diagnosis { runtimes, repairs })
+    }
+
+    /// The problems that can be found without reading any session, errors first. It takes a millisecond or two.
+    pub fn repairs(&self, binary: &Path) -> Result<Vec<Repair>> {
+        self.callers()?;
+        let names: Vec<&str> = self.runtimes().map(|adapter| adapter.runtime()).collect();
+        let fix = format!("correct it in {} or the environment", Settings::path(&self.env).display());
+        let mut repairs: Vec<Repair> =
+            Settings::load(&self.env, &names).1.iter().map(|error| Repair::error(error.to_string(), &fix)).collect();
+        for status in self.selected().map(|adapter| self.install_status(adapter, binary)) {
+            repairs.extend(
+                status
+                    .repairs
+                    .into_iter()
+                    .map(|repair| Repair { message: format!("{}: {}", status.runtime, repair.message), ..repair }),
+            );
+        }
+        let mut faults: Vec<Fault> = self.faults().read().unwrap_or_default();
+        faults.retain(|fault| fault.at >= self.env.days_ago(FAULT_DAYS));
+        repairs.extend(faults.last().map(|last| {
+            let message = format!(
+                "{} in hooks this week, the last in {}: {}",
+                count(faults.len(), "fault"),
+                last.runtime,
+                last.message
+            );
+            Repair::warning(
+                message,
+                format!("read {}, and delete it once the cause is gone", self.faults().path.display()),
+            )
+        }));
+        if find_program(&self.env, "git").is_none() {
+            repairs.push(Repair::warning("git is not on PATH, so briefs cannot say what changed since", "install git"));
+        }
+        repairs.iter_mut().for_each(|repair| repair.message = clean_line(&repair.message, 600));
+        repairs.sort_by_key(|repair| repair.severity);
+        Ok(repairs)
+    }
+
+    fn install_status(&self, adapter: &dyn Adapter, binary: &Path) -> Status {
+        Setup::new(&self.env, adapter.runtime(), adapter, binary).status()
+    }
+
+    fn examine(&self, adapter: &dyn Adapter, status: &Status, repairs: &mut Vec<Repair>) -> Result<RuntimeReport> {
+        let runtime = adapter.runtime();
+        let catalog = self.catalog(|name| name == runtime)?;
+        let read = |entry: &Entry<'_>| match self.state_of(entry)? {
+            state if is_unread(&state) => Ok((Some(entry.not_understood(1)), false, false, state.unknown)),
+            state => Ok((None, !state.is_empty(), state.damaged > 0, state.unknown)),
+        };
+        let mut report = RuntimeReport {
+            runtime: runtime.to_owned(),
+            store: Some(adapter.root().to_owned()).filter(|root| root.exists()),
+            sessions_read: 0,
+            sessions_unread: 0,
+            sessions_damaged: 0,
+            sessions_saved_only: catalog
+                .entries
+                .iter()
+                .filter(|entry| matches!(entry.source, Source::Saved(_)))
+                .count(),
+            unknown_records: BTreeMap::new(),
+            hooks: status.state,
+            trusted: status.trusted,
+            last_fired: self.last_fired(runtime),
+        };
+        let mut unread = Vec::new();
+        for result in catalog.entries.par_iter().map(read).collect::<Vec<Result<_>>>() {
+            let (problem, is_session, is_damaged, unknown) =
+                result.unwrap_or_else(|error: Error| (Some(error), false, false, BTreeMap::new()));
+            unread.extend(problem);
+            report.sessions_read += usize::from(is_session);
+            report.sessions_damaged += usize::from(is_damaged);
+            unknown.into_iter().for_each(|(kind, records)| *report.unknown_records.entry(kind).or_default() += records);
+        }
+        report.sessions_unread = unread.len();
+
+        let say = |message: String| clean_line(&format!("{runtime}: {message}"), 600);
+        let cure =
+            |error: &Error| if matches!(error, Error::Io { .. }) { "make it readable for this user" } else { UPGRADE };
+        repairs.extend(catalog.problems.iter().map(|error| Repair::error(say(error.to_string()), cure(error))));
+        repairs.extend(unread.first().map(|error| {
+            Repair::error(
+                say(format!("{} could not be read, such as {error}", count(unread.len(), "session"))),
+                cure(error),
+            )
+        }));
+        if !report.unknown_records.is_empty() {
+            let kinds: Vec<&String> = report.unknown_records.keys().collect();
+            repairs.push(Repair::warning(
+                say(format!("records of unknown types were passed over: {}", some_of(&kinds, 5))),
+                UPGRADE,
+            ));
+        }
+        if status.state == State::Installed && status.trusted != Some(false) && report.last_fired.is_none() {
+            repairs.push(Repair::warning(
+                say("the hooks are installed but have not run yet".to_owned()),
+                format!("restart {runtime} and send a prompt"),
+            ));
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,140 @@
+//! What the hooks remember about each running session. It lives in the cache: losing it repeats a hint, no more.
+
+use std::fs::DirEntry;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::recall::Index;
+use crate::repo::Project;
+use crate::source::entries;
+use crate::store::{Locked, opaque_name};
+use crate::{Evidence, Lineage, Result, SessionKey, Sessions, files};
+
+const KEPT_DAYS: u32 = 90;
+const BOOKMARK_DAYS: u32 = 7;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Memory {
+    pub started: bool,
+    /// How many prompts came before this one.
+    pub prompts: u32,
+    /// The transcript ends with a turn under way.
+    pub awaits_reply: bool,
+    pub lineage: Lineage,
+
+    pub silenced: bool,
+    /// The ids of the sessions that it has been told about.
+    pub offered: Vec<String>,
+    /// Where context lasts one turn: the prompt before which the last hint is still resent.
+    pub wanted_until: u32,
+    pub last: Option<Injection>,
+
+    /// A compaction was announced since the last prompt.
+    pub compacting: bool,
+    pub restore_due: bool,
+    /// The brief was restored since the last prompt.
+    pub restored_unprompted: bool,
+
+    pub compacts_at: Option<u64>,
+    /// The size of the context, and when it was last used.
+    pub context: Option<(u64, Timestamp)>,
+    pub fill_mark: u32,
+    pub delegated: Option<Timestamp>,
+    pub nudged: bool,
+    pub warned_of_cold_cache: bool,
+    /// For the user, at the next call that can show them.
+    pub notices: Vec<String>,
+}
+
+/// Context that a hook added, and why.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Injection {
+    /// When.
+    pub at: Timestamp,
+    /// The session that received it.
+    pub into: SessionKey,
+    /// That session's folder.
+    pub folder: Option<String>,
+    /// The session that it was about.
+    pub from: Option<SessionKey>,
+    /// What the user was told.
+    pub why: String,
+    /// What matched, when a prompt did.
+    pub evidence: Option<Evidence>,
+    /// What the model was given.
+    pub context: String,
+}
+
+impl Sessions {
+    /// The last context that a hook added: in the calling agent's session, else in this project, else anywhere.
+    pub fn last_injection(&self) -> Result<Option<Injection>> {
+        let (own, project) = (self.callers()?, self.project());
+        let is_here = |last: &Injection| last.folder.as_ref().is_some_and(|folder| Project::of(folder).is(&project));
+        let injections = self
+            .memories()?
+            .into_iter()
+            .filter_map(|(_, memory)| memory.last)
+            .filter(|last| self.selects(&last.into.runtime));
+        Ok(injections.max_by_key(|last| (own.contains(&last.into), is_here(last), last.at)))
+    }
+
+    pub(super) fn memory(&self, session: &SessionKey) -> Result<Locked<Memory>> {
+        Locked::open(self.memory_folder().join(opaque_name(session)))
+    }
+
+    /// Erases what is remembered of `sessions`, also inside the memories of sessions that were told about them.
+    pub(crate) fn erase_memories(&self, sessions: &[SessionKey]) -> Result<()> {
+        sessions.iter().try_for_each(|session| files::remove(&self.memory_folder().join(opaque_name(session))))?;
+        let is_erased = |id: &String| sessions.iter().any(|session| session.session_id == *id);
+        let quotes = |last: &Injection| sessions.iter().any(|session| last.context.contains(&session.session_id));
+        for (path, mut memory) in self.memories()? {
+            if memory.offered.iter().any(is_erased) || memory.last.as_ref().is_some_and(quotes) {
+                memory.offered.retain(|id| !is_erased(id));
+                memory.last = memory.last.filter(|last| !quotes(last));
+                // Not under its lock: this may run inside that very session's hook.
+                files::write_private(&path, &serde_json::to_vec(&memory).unwrap_or_default())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Once a day, applies retention to sessions that are no longer running, and drops stale caches.
+    pub(super) fn tidy_daily(&self) -> Result<()> {
+        let mut last = Locked::<Timestamp>::open(self.env.cache_dir().join("tidied"))?;
+        if self.env.now().duration_since(*last).abs().as_hours() < 24 {
+            return Ok(());
+        }
+        *last = self.env.now();
+        last.save()?;
+        drop(last);
+        let checkpoints = self.checkpoints();
+        for runtime in self.runtimes().map(|adapter| adapter.runtime()) {
+            for id in checkpoints.sessions(runtime, &mut Vec::new()) {
+                checkpoints.prune(&SessionKey::new(runtime, &id), &self.env, &self.settings)?;
+            }
+        }
+        let cached = [self.memory_folder(), self.env.cache_dir().join("lists")]
+            .into_iter()
+            .flat_map(|folder| entries(&folder, &mut Vec::new()));
+        let is_stale =
+            |path: &PathBuf| files::modified(path).is_some_and(|modified| modified < self.env.days_ago(KEPT_DAYS));
+        cached.map(|entry| entry.path()).filter(is_stale).try_for_each(|path| files::remove(&path))?;
+        Index::with(self, Duration::ZERO, |index| index.drop_bookmarks(self.env.days_ago(BOOKMARK_DAYS)))
+    }
+
+    fn memories(&self) -> Result<Vec<(PathBuf, Memory)>> {
+        let mut problems = Vec::new();
+        let paths = entries(&self.memory_folder(), &mut problems).iter().map(DirEntry::path).collect::<Vec<_>>();
+        let read = |path: PathBuf| Some((path.clone(), serde_json::from_str(&files::read_text(&path).ok()??).ok()?));
+        problems.pop().map_or_else(|| Ok(paths.into_iter().filter_map(read).collect()), Err)
+    }
+
+    fn memory_folder(&self) -> PathBuf {
+        self.env.cache_dir().join("sessions")
+    }
+}

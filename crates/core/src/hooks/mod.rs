@@ -1,0 +1,239 @@
+//! What happens when a runtime calls us. `docs/hooks.md` lists the moments.
+
+mod faults;
+mod hints;
+mod memory;
+mod quality;
+mod saving;
+mod switches;
+mod turns;
+
+use std::io::{BufRead, BufReader, Read};
+use std::time::{Duration, Instant};
+
+pub use faults::Fault;
+pub use memory::Injection;
+use memory::Memory;
+pub use quality::Quality;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+pub use switches::Switch;
+
+use crate::brief::{self, Purpose};
+use crate::checkpoint::Decoded;
+use crate::recall::{Index, Refresh};
+use crate::repo::Project;
+use crate::source::Raw;
+use crate::store::{Forgotten, Locked};
+use crate::{
+    Adapter, Audience, Budget, Error, HookCall, HookEvent, HookReply, Result, SessionKey, Sessions, StartSource,
+    Trigger,
+};
+
+/// The most that is read of a hook's input.
+pub const MAX_HOOK_INPUT: u64 = 32 << 20;
+/// How long a hook waits for another process that is writing the index.
+const PATIENCE: Duration = Duration::from_millis(400);
+/// How long the start of a session spends on indexing. What is left waits for the next start.
+const REFRESH_TIME: Duration = Duration::from_millis(1500);
+
+impl Sessions {
+    /// Answers one hook call in the dialect of `runtime`, acting on the first complete JSON value of `input`.
+    ///
+    /// It cannot fail: faults go to a log that [`Sessions::diagnose`] reports, and the answer is then `None`.
+    pub fn hook(&self, runtime: &str, input: impl Read) -> Option<String> {
+        self.answer(runtime, input, |_| true)
+    }
+
+    /// Like [`Sessions::hook`], for prompts alone.
+    pub fn prompt_hook(&self, runtime: &str, input: impl Read) -> Option<String> {
+        self.answer(runtime, input, |event| matches!(event, HookEvent::Prompt { .. }))
+    }
+
+    fn answer(&self, runtime: &str, input: impl Read, handles: fn(&HookEvent) -> bool) -> Option<String> {
+        let attempt = || {
+            let (adapter, input) = (self.adapter(runtime)?, first_value(input)?);
+            let Some(call) = adapter.decode(&input)?.filter(|call| handles(&call.event)) else { return Ok(None) };
+            // Codex copies Claude Code's hooks, so the transcript knows better than the command who is calling.
+            let holds = |adapter: &dyn Adapter| {
+                call.transcript.as_ref().is_some_and(|transcript| transcript.starts_with(adapter.root()))
+            };
+            let (adapter, call) = match self.runtimes().find(|&other| holds(other) && !holds(adapter)) {
+                Some(other) => (other, other.decode(&input)?),
+                None => (adapter, Some(call)),
+            };
+            let Some(call) = call else { return Ok(None) };
+            Ok(adapter.encode(&call, &self.respond(adapter.runtime(), &call)?))
+        };
+        attempt().unwrap_or_else(|error: Error| {
+            self.log_fault(runtime, &error.to_string());
+            None
+        })
+    }
+
+    fn respond(&self, runtime: &str, call: &HookCall) -> Result<HookReply> {
+        let mut key = SessionKey::new(runtime, &call.session_id);
+        self.track_turn(&key, call)?;
+        self.note_fired(runtime)?;
+        let folder = call.cwd.as_deref().unwrap_or(self.env.cwd()).to_string_lossy();
+        if self.settings.excludes(&folder) {
+            return Ok(HookReply::default());
+        }
+        if matches!(
+            call.event,
+            HookEvent::BeforeCompaction | HookEvent::AfterCompaction | HookEvent::End | HookEvent::Deleted
+        ) {
+            // These calls may know the session only by another name.
+            key = self.entry(&key, call.transcript.as_deref())?.map_or(key, |entry| entry.key);
+        }
+        if Forgotten::load(&self.env)?.has(&key) {
+            return Ok(HookReply::default());
+        }
+        if call.event == HookEvent::Deleted {
+            return self.erase(&[key]).map(|()| HookReply::default());
+        }
+        let project = (!call.shared_workspace).then(|| Project::of(&folder));
+        let may_speak = call.audience == Audience::Owner && self.callers().is_ok();
+        let mut hook = Hook {
+            sessions: self,
+            call,
+            memory: self.memory(&key)?,
+            key,
+            project,
+            may_speak,
+            reply: HookReply::default(),
+        };
+        hook.run();
+        // What is not remembered would be said again at every prompt.
+        hook.memory.save().map(|()| hook.reply)
+    }
+}
+
+/// The host may leave standard input open, so this stops at the end of the value.
+fn first_value(input: impl Read) -> Result<serde_json::Value> {
+    let mut input = BufReader::with_capacity(64 << 10, input.take(MAX_HOOK_INPUT));
+    if input.fill_buf().is_ok_and(|start| start.starts_with("\u{feff}".as_bytes())) {
+        input.consume(3);
+    }
+    let bad =
+        |error| Error::Input(format!("the hook's input is not JSON within {} MiB: {error}", MAX_HOOK_INPUT >> 20));
+    let json = Box::<RawValue>::deserialize(&mut serde_json::Deserializer::from_reader(input)).map_err(bad)?;
+    serde_json::from_str(json.get())
+        .or_else(|_| serde_json::from_str(json.get()).map(|raw: Raw<'_>| raw.value(4)))
+        .map_err(bad)
+}
+
+/// One call being answered. Calls for one session take turns, so two installs cannot say a thing twice.
+struct Hook<'a> {
+    sessions: &'a Sessions,
+    call: &'a HookCall,
+    key: SessionKey,
+    /// `None` where the runtime's folder serves all projects.
+    project: Option<Project>,
+    /// Whether only the owner will read the reply.
+    may_speak: bool,
+    memory: Locked<Memory>,
+    reply: HookReply,
+}
+
+impl Hook<'_> {
+    fn run(&mut self) {
+        match &self.call.event {
+            HookEvent::Start(source) => self.attempt(|hook| hook.start(Some(*source))),
+            HookEvent::Prompt { human, .. } if !(*human && self.may_speak) => return,
+            HookEvent::Prompt { .. } if !self.memory.started => self.attempt(|hook| hook.start(None)),
+            HookEvent::Prompt { .. } => self.warn_of_cold_cache(None),
+            // `BeforeCompaction` has announced this one already, unless the hook is newer than the session.
+            HookEvent::AfterCompaction if self.memory.compacting => {}
+            HookEvent::AfterCompaction => self.memory.restore_due = !self.memory.restored_unprompted,
+            _ => self.attempt(Self::save),
+        }
+        if self.may_speak && self.call.takes_context && self.sessions.settings.continuity {
+            self.attempt(Self::restore);
+        }
+        if let HookEvent::Prompt { text, .. } = &self.call.event {
+            self.attempt(|hook| hook.prompt(text));
+            (self.memory.prompts, self.memory.compacting, self.memory.restored_unprompted) =
+                (self.memory.prompts + 1, false, false);
+        }
+        if self.may_speak && self.call.takes_notice {
+            std::mem::take(&mut self.memory.notices).iter().for_each(|notice| self.tell_user(notice));
+        }
+    }
+
+    /// One step's failure does not stop the next.
+    fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) {
+        if let Err(error) = step(self) {
+            self.sessions.log_fault(&self.key.runtime, &error.to_string());
+        }
+    }
+
+    /// A session starts; with no `source`, this is merely the first that we hear of it.
+    fn start(&mut self, source: Option<StartSource>) -> Result<()> {
+        let sessions = self.sessions;
+        self.memory.started = true;
+        if !matches!(source, Some(StartSource::Startup | StartSource::Clear)) {
+            let turns = self.catch_up(&[])?.map_or(0, |(_, state)| state.turns);
+            // Some runtimes store a prompt before they call us about it.
+            self.memory.prompts =
+                self.memory.prompts.max(turns.saturating_sub(u32::from(source.is_none() && self.memory.awaits_reply)));
+            self.warn_of_cold_cache(if let Some(StartSource::Resume { cache_cold }) = source {
+                cache_cold
+            } else {
+                None
+            });
+        }
+        if sessions.settings.continuity {
+            let catalog = sessions.catalog(|runtime| sessions.settings.offers(runtime, &self.key.runtime))?;
+            let since = sessions.env.days_ago(sessions.settings.hint_days);
+            let refresh = Refresh {
+                project: self.project.as_ref(),
+                since,
+                deadline: Some(Instant::now() + REFRESH_TIME),
+                ..Refresh::ALL
+            };
+            Index::with(sessions, PATIENCE, |index| sessions.refresh(index, &catalog, refresh))?;
+        }
+        sessions.tidy_daily()
+    }
+
+    /// After a compaction, gives the session its own brief, once.
+    fn restore(&mut self) -> Result<()> {
+        if !std::mem::take(&mut self.memory.restore_due) {
+            return Ok(());
+        }
+        self.memory.restored_unprompted = true;
+        let Some((_, state)) = self.catch_up(&[])?.filter(|(_, state)| !state.is_empty()) else { return Ok(()) };
+        let point = Decoded { session: self.key.clone(), state, trigger: Trigger::Compaction, git: None };
+        let context = brief::write(&point, Purpose::Restore, Budget::DEFAULT, None, self.sessions.env.home());
+        self.inject(context, Some(self.key.clone()), "restored this session's brief after compaction".to_owned(), None);
+        Ok(())
+    }
+
+    /// Adds context for the model, tells the user so, and keeps both for `hints` to show.
+    fn inject(&mut self, context: String, from: Option<SessionKey>, why: String, evidence: Option<crate::Evidence>) {
+        self.tell_user(&why);
+        let all =
+            self.reply.context.take().map_or_else(|| context.clone(), |earlier| format!("{earlier}\n\n{context}"));
+        self.reply.context = Some(all);
+        let folder = self.call.cwd.as_ref().map(|cwd| crate::redact::clean_line(&cwd.to_string_lossy(), 1000));
+        self.memory.last = Some(Injection {
+            at: self.sessions.env.now(),
+            into: self.key.clone(),
+            folder,
+            from,
+            why,
+            evidence,
+            context,
+        });
+    }
+
+    fn tell_user(&mut self, notice: &str) {
+        self.reply.notice = Some(
+            self.reply
+                .notice
+                .take()
+                .map_or_else(|| format!("token-optimizer: {notice}"), |earlier| format!("{earlier}; {notice}")),
+        );
+    }
+}

@@ -1,0 +1,110 @@
+//! Saving checkpoints as a session runs, and the two notices about the state of its context.
+
+use jiff::SignedDuration;
+
+use super::memory::Memory;
+use super::{Hook, PATIENCE, Quality};
+use crate::sessions::Entry;
+use crate::text::thousands;
+use crate::{Ending, Event, HookEvent, Result, Trigger, WorkState};
+
+const FILL_MARKS: [u32; 5] = [20, 35, 50, 65, 80];
+/// Providers keep a prompt cache for an hour at the most.
+const CACHE_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
+const BIG_CONTEXT: u64 = 50_000;
+/// Subagents that start together share one checkpoint.
+const FAN_OUT: SignedDuration = SignedDuration::from_secs(60);
+
+impl<'a> Hook<'a> {
+    /// The session's state now, reading only what was appended. `None` while it has no transcript.
+    pub(super) fn catch_up(&mut self, unrecorded: &[Event<'_>]) -> Result<Option<(Entry<'a>, WorkState)>> {
+        let Some(entry) = self.sessions.entry(&self.key, self.call.transcript.as_deref())? else { return Ok(None) };
+        let (mut state, indexed) = self.sessions.catch_up(&entry, unrecorded, PATIENCE)?;
+        self.attempt(|_| indexed);
+        state.context.compacts_at = state.context.compacts_at.or(self.call.compacts_at).or(self.memory.compacts_at);
+        self.memory.compacts_at = state.context.compacts_at;
+        self.memory.context = state.context.tokens.map(|tokens| (tokens, state.last_active));
+        self.memory.lineage = state.lineage.clone();
+        self.memory.awaits_reply = state.ending == Ending::MidTurn;
+        Ok(Some((entry, state)))
+    }
+
+    pub(super) fn save(&mut self) -> Result<()> {
+        let (sessions, now) = (self.sessions, self.sessions.env.now());
+        let (trigger, unrecorded) = match &self.call.event {
+            HookEvent::TurnEnd { last_reply } => {
+                // Without the words there is no telling that the turn went well: some runtimes end failed turns this way too.
+                let reply = last_reply.as_deref().map(|text| [Event::Reply { text, interim: false }, Event::TurnEnded]);
+                (Trigger::Stop, reply.into_iter().flatten().collect())
+            }
+            HookEvent::Failed { message, limit } => (Trigger::Error, vec![Event::Failed { message, limit: *limit }]),
+            HookEvent::Interrupted => (Trigger::Interrupt, vec![Event::Interrupted]),
+            HookEvent::BeforeCompaction => (Trigger::Compaction, Vec::new()),
+            HookEvent::BeforeDelegation
+                if self.memory.delegated.is_some_and(|last| now.duration_since(last).abs() < FAN_OUT) =>
+            {
+                return Ok(());
+            }
+            HookEvent::BeforeDelegation => (Trigger::Delegation, Vec::new()),
+            _ => (Trigger::Stop, Vec::new()),
+        };
+        match trigger {
+            Trigger::Compaction => (self.memory.compacting, self.memory.restore_due) = (true, true),
+            Trigger::Delegation => self.memory.delegated = Some(now),
+            _ => {}
+        }
+        let caught_up = self.catch_up(&unrecorded)?;
+        if self.call.event == HookEvent::End && self.call.context_lasts_one_turn {
+            // Such a runtime begins the next conversation under the same id, with nothing of this one in view.
+            *self.memory = Memory::default();
+        }
+        let Some((entry, state)) = caught_up.filter(|(_, state)| !sessions.settings.excludes(&state.cwd)) else {
+            return Ok(());
+        };
+        let quality = Quality::of(&state.context);
+        let mut saved = sessions.capture(&entry, state, trigger);
+        sessions.save(&saved)?;
+
+        let Some(quality) = quality else { return Ok(()) };
+        let mark = FILL_MARKS.into_iter().rfind(|&mark| quality.fill >= mark).unwrap_or(0);
+        if std::mem::replace(&mut self.memory.fill_mark, mark) < mark {
+            saved.trigger = Trigger::Fill(mark);
+            sessions.save(&saved)?;
+        }
+        self.nudge(quality);
+        Ok(())
+    }
+
+    fn nudge(&mut self, quality: Quality) {
+        let settings = &self.sessions.settings;
+        let is_due = quality.score < settings.fresh_nudge_quality && quality.fill >= settings.fresh_nudge_min_fill;
+        if is_due
+            && matches!(self.call.event, HookEvent::TurnEnd { .. })
+            && !std::mem::replace(&mut self.memory.nudged, true)
+        {
+            let (score, fill, restart) = (quality.score, quality.fill, self.lean_restart());
+            self.memory
+                .notices
+                .push(format!("context quality is {score}/100 at {fill}% full. A lean restart is ready: {restart}"));
+        }
+    }
+
+    /// A big session is taken up again after its cache has expired.
+    pub(super) fn warn_of_cold_cache(&mut self, known_cold: Option<bool>) {
+        let Some((tokens, last_active)) = self.memory.context.filter(|&(tokens, _)| tokens >= BIG_CONTEXT) else {
+            return;
+        };
+        let is_cold = known_cold.unwrap_or(self.sessions.env.now().duration_since(last_active) > CACHE_LIFETIME);
+        if is_cold && !std::mem::replace(&mut self.memory.warned_of_cold_cache, true) {
+            let (native, restart) = (thousands(tokens), self.lean_restart());
+            self.memory.notices.push(format!("this session reloads about {native} tokens with a cold cache; a lean resume costs 900 at most: {restart}"));
+        }
+    }
+
+    fn lean_restart(&self) -> String {
+        crate::redact::clean_line(
+            &format!("token-optimizer resume-lean {} --in {}", self.key.short_id(), self.key.runtime),
+            200,
+        )
+    }
+}

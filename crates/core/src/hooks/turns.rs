@@ -1,0 +1,97 @@
+//! Who is asking. A runtime that serves other people's chats does not tell its tools whom they work for, so its
+//! hooks mark each turn as it begins and ends.
+
+use std::fs::DirEntry;
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::source::{entries, hash};
+use crate::{Audience, Error, HookCall, HookEvent, Result, SessionKey, Sessions, files};
+
+/// A crash leaves marks behind. The owner's expire first, so that a long turn of a stranger's never outlives its mark
+/// while an owner's mark stands.
+const OWNERS_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
+const OTHERS_LIFETIME: SignedDuration = SignedDuration::from_hours(12);
+
+#[derive(Serialize, Deserialize)]
+struct Mark {
+    began: Timestamp,
+    /// The session, if the turn is the owner's, in private.
+    owners: Option<String>,
+}
+
+impl Sessions {
+    /// The sessions of the agents that this process runs inside. Fails when one of them may be acting for a stranger.
+    pub(crate) fn callers(&self) -> Result<Vec<SessionKey>> {
+        let mut own = Vec::new();
+        for (runtime, caller) in self.runtimes().filter_map(|adapter| Some((adapter.runtime(), adapter.caller()?))) {
+            let marked = if caller.audience == Audience::Owner {
+                Vec::new()
+            } else {
+                self.owners_turns(runtime).ok_or(Error::NotTheOwner)?
+            };
+            own.extend(caller.session_id.iter().chain(&marked).map(|id| SessionKey::new(runtime, id)));
+        }
+        Ok(own)
+    }
+
+    /// Fails when the agent that started this process may be acting for somebody other than the owner.
+    /// Every call that reveals or erases anything checks this by itself.
+    pub fn require_owner(&self) -> Result<()> {
+        self.callers().map(drop)
+    }
+
+    pub(super) fn track_turn(&self, session: &SessionKey, call: &HookCall) -> Result<()> {
+        if !call.marks_turns {
+            return Ok(());
+        }
+        let turn = hash(call.turn_id.as_ref().unwrap_or(&session.session_id).as_bytes());
+        let (folder, is_owners) = (self.turns_folder(&session.runtime), call.audience == Audience::Owner);
+        match call.event {
+            HookEvent::Prompt { .. } => {
+                // An owner's turn that never reported its end must not vouch for this one, even if the write below fails.
+                for (path, mark) in self.marks(&session.runtime).unwrap_or_default() {
+                    if !self.is_live(&mark) || mark.owners.is_some_and(|id| !is_owners || id == session.session_id) {
+                        files::remove(&path)?;
+                    }
+                }
+                let mark = Mark { began: self.env.now(), owners: is_owners.then(|| session.session_id.clone()) };
+                files::write_private(
+                    &folder.join(format!("{turn:016x}")),
+                    &serde_json::to_vec(&mark).unwrap_or_default(),
+                )
+            }
+            HookEvent::TurnEnd { .. } => files::remove(&folder.join(format!("{turn:016x}"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The sessions of the running turns, if there is one and all are the owner's.
+    fn owners_turns(&self, runtime: &str) -> Option<Vec<String>> {
+        let live = self.marks(runtime)?.into_iter().filter(|(_, mark)| self.is_live(mark));
+        live.map(|(_, mark)| mark.owners).collect::<Option<Vec<_>>>().filter(|sessions| !sessions.is_empty())
+    }
+
+    /// A mark that cannot be read is taken for a stranger's.
+    fn marks(&self, runtime: &str) -> Option<Vec<(PathBuf, Mark)>> {
+        let mut problems = Vec::new();
+        let read = |path: PathBuf| {
+            let mark = files::read_text(&path).ok().flatten().and_then(|json| serde_json::from_str(&json).ok());
+            let unknown = Mark { began: files::modified(&path).unwrap_or_default(), owners: None };
+            (path, mark.unwrap_or(unknown))
+        };
+        let marks = entries(&self.turns_folder(runtime), &mut problems).iter().map(DirEntry::path).map(read).collect();
+        problems.is_empty().then_some(marks)
+    }
+
+    fn is_live(&self, mark: &Mark) -> bool {
+        self.env.now().duration_since(mark.began).abs()
+            < if mark.owners.is_some() { OWNERS_LIFETIME } else { OTHERS_LIFETIME }
+    }
+
+    fn turns_folder(&self, runtime: &str) -> PathBuf {
+        self.env.cache_dir().join("turns").join(runtime)
+    }
+}

@@ -1,0 +1,399 @@
+//! The search index and the bookmarks, in SQLite. It is disposable: when anything is wrong with it, it is rebuilt.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
+
+use crate::distill::Fold;
+use crate::repo::Project;
+use crate::sessions::Entry;
+use crate::source::{entries, hash};
+use crate::{Candidate, Cursor, Error, Result, SessionKey, Sessions, files, source};
+
+/// Raised whenever the tables, the terms or what the distiller keeps change within a release.
+const VERSION: u32 = 1;
+const SCHEMA: &str = "
+    CREATE TABLE projects (id INTEGER PRIMARY KEY, root TEXT NOT NULL, repository TEXT);
+    CREATE TABLE sessions (
+        id INTEGER PRIMARY KEY, runtime TEXT NOT NULL, session_id TEXT NOT NULL, revision INTEGER NOT NULL, project INTEGER NOT NULL,
+        last_active INTEGER NOT NULL, size INTEGER NOT NULL, card TEXT NOT NULL, UNIQUE (session_id, runtime, revision));
+    CREATE INDEX by_project ON sessions (project, last_active, size, runtime);
+    CREATE TABLE bookmarks (session INTEGER PRIMARY KEY, passages INTEGER NOT NULL, costly INTEGER NOT NULL, place BLOB NOT NULL);
+    CREATE TABLE passages (id INTEGER PRIMARY KEY, turn INTEGER NOT NULL, text TEXT NOT NULL);
+    CREATE VIRTUAL TABLE terms USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii');
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, row);
+    INSERT INTO terms (terms, rank) VALUES ('hashsize', 16777216);";
+
+/// Which part of a session a passage is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Field {
+    /// The title, the goal, the branch and the commits.
+    Headline,
+    User,
+    /// A reply that ended a turn, or a plan.
+    Agent,
+    /// Words on the way, pasted documents, summaries and reports.
+    Passing,
+    Path,
+    Error,
+}
+
+/// A passage's row: project, session, number and field, from the high bits down. So one project is one range of
+/// rows, and a term's postings alone say where and how it is used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Row(pub i64);
+
+impl Row {
+    pub const MAX_NUMBER: u32 = (1 << 19) - 1;
+
+    pub fn new(project: i64, session: i64, number: u32, field: Field) -> Self {
+        Self(project << 45 | session << 22 | i64::from(number) << 3 | field as i64)
+    }
+
+    pub fn project(self) -> i64 {
+        self.0 >> 45
+    }
+
+    pub fn session(self) -> i64 {
+        self.0 >> 22 & ((1 << 23) - 1)
+    }
+
+    pub fn field(self) -> Field {
+        [Field::Headline, Field::User, Field::Agent, Field::Passing, Field::Path, Field::Error]
+            .get(self.0 as usize & 7)
+            .copied()
+            .unwrap_or(Field::Passing)
+    }
+
+    pub fn first_of(project: i64, session: i64) -> i64 {
+        Self::new(project, session, 0, Field::Headline).0
+    }
+}
+
+/// How far a session was read.
+pub(crate) struct Bookmark {
+    pub place: (Cursor, Fold),
+    /// How many passages lie before it.
+    pub passages: u32,
+    pub revision: i64,
+    pub project: Project,
+}
+
+/// One passage, ready to be stored.
+pub(super) struct Indexable {
+    pub turn: u32,
+    pub field: Field,
+    pub text: String,
+    pub terms: String,
+}
+
+/// What changed in one session.
+pub(super) struct Update {
+    pub card: Candidate,
+    pub project: Project,
+    pub revision: i64,
+    /// The revision and passage count that `passages` carry on from; `None` when they replace everything.
+    pub after: Option<(i64, u32)>,
+    pub headline: Indexable,
+    pub passages: Vec<Indexable>,
+    /// The passage count at the new bookmark, whether reading up to it was costly, and its bytes.
+    pub bookmark: Option<(u32, bool, Vec<u8>)>,
+}
+
+pub(crate) struct Index {
+    pub(super) database: Connection,
+    pub(super) path: PathBuf,
+}
+
+impl Index {
+    /// Runs `work` on the index, waiting up to `patience` for other writers. A corrupt one is replaced and `work` runs again.
+    pub fn with<T>(sessions: &Sessions, patience: Duration, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        let path = Self::path(sessions);
+        match Self::open(&path, patience).and_then(|mut index| work(&mut index)) {
+            Err(Error::Database { path: at, source }) if at == path && is_corruption(&source) => {
+                remove(&path)?;
+                work(&mut Self::open(&path, patience)?)
+            }
+            done => done,
+        }
+    }
+
+    /// An empty index that is never stored, for when our folders cannot be written.
+    pub fn in_memory() -> Result<Self> {
+        let path = PathBuf::from(":memory:");
+        let database =
+            Connection::open_in_memory().and_then(|database| database.execute_batch(SCHEMA).map(|()| database));
+        Ok(Self { database: database.map_err(Error::database(&path))?, path })
+    }
+
+    /// The index, if there is a usable one. Nothing is created.
+    pub fn for_reading(sessions: &Sessions) -> Option<Self> {
+        let path = Self::path(sessions);
+        let database = source::sqlite::open(&path).ok()?;
+        // One transaction spares each lookup the locks.
+        database.execute_batch("BEGIN").ok()?;
+        Some(Self { database, path })
+    }
+
+    /// Each set of stores has its own index, so that profiles do not mix; so has each release.
+    fn path(sessions: &Sessions) -> PathBuf {
+        let roots: Vec<_> = sessions.adapters.iter().map(|adapter| adapter.root()).collect();
+        let profile = hash(format!("{roots:?} {:?}", sessions.settings.exclude).as_bytes()) as u32;
+        sessions
+            .env
+            .cache_dir()
+            .join("index")
+            .join(format!("{}-{VERSION}.{profile:08x}.sqlite", env!("CARGO_PKG_VERSION")))
+    }
+
+    fn open(path: &Path, patience: Duration) -> Result<Self> {
+        // SQLite gives its side files the mode of this one.
+        if !path.exists() {
+            files::open_private(path)?;
+            let release = |path: &Path| path.file_name()?.to_str()?.rsplitn(3, '.').nth(2).map(str::to_owned);
+            siblings(path)
+                .iter()
+                .filter(|other| release(other) != release(path))
+                .try_for_each(|other| files::remove(other))?;
+        }
+        let connect = || {
+            let mut database = Connection::open(path)?;
+            database.busy_timeout(patience)?;
+            database.execute_batch("PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY")?;
+            let is_new = |database: &Connection| {
+                database.query_row("PRAGMA schema_version", [], |row| row.get(0)).map(|version: i64| version == 0)
+            };
+            if is_new(&database)? {
+                use_write_ahead_log(&database, patience)?;
+                let creation = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+                if is_new(&creation)? {
+                    creation.execute_batch(SCHEMA)?;
+                }
+                creation.commit()?;
+            }
+            Ok(database)
+        };
+        Ok(Self { database: connect().map_err(Error::database(path))?, path: path.to_owned() })
+    }
+
+    /// The session's row in a list, if it has not changed since it was indexed.
+    pub fn card(&self, entry: &Entry<'_>) -> Option<Candidate> {
+        self.card_where(
+            "session_id = ?1 AND runtime = ?2 AND revision = ?3",
+            params![entry.key.session_id, entry.key.runtime, entry.revision()],
+        )
+        .ok()?
+    }
+
+    pub(super) fn card_where(
+        &self,
+        condition: &str,
+        values: &[&dyn rusqlite::ToSql],
+    ) -> rusqlite::Result<Option<Candidate>> {
+        let mut statement = self.database.prepare_cached(&format!("SELECT card FROM sessions WHERE {condition}"))?;
+        Ok(statement
+            .query_row(values, |row| Ok(serde_json::from_str(&source::sqlite::text(row, 0)).ok()))
+            .optional()?
+            .flatten())
+    }
+
+    pub fn bookmark(&self, session: &SessionKey) -> Option<Bookmark> {
+        let query =
+            "SELECT place, passages, revision, root, repository FROM sessions s JOIN bookmarks ON session = s.id
+            JOIN projects p ON p.id = project WHERE session_id = ?1 AND runtime = ?2";
+        let columns = |row: &rusqlite::Row<'_>| <(Vec<u8>, u32, i64, String, Option<String>)>::try_from(row);
+        let (place, passages, revision, root, repository) = self
+            .database
+            .prepare_cached(query)
+            .ok()?
+            .query_row([&session.session_id, &session.runtime], columns)
+            .ok()?;
+        let place = serde_json::from_slice(&zstd::decode_all(place.as_slice()).ok()?).ok()?;
+        Some(Bookmark { place, passages, revision, project: Project { root, repository } })
+    }
+
+    /// The revision of every indexed session.
+    pub(super) fn revisions(&self) -> Result<HashMap<SessionKey, i64>> {
+        let pair =
+            |row: &rusqlite::Row<'_>| Ok((SessionKey { session_id: row.get(0)?, runtime: row.get(1)? }, row.get(2)?));
+        let query = || -> rusqlite::Result<_> {
+            self.database.prepare("SELECT session_id, runtime, revision FROM sessions")?.query_map([], pair)?.collect()
+        };
+        query().map_err(Error::database(&self.path))
+    }
+
+    /// Stores `updates` and drops the sessions that are `gone`, in one transaction.
+    pub(super) fn write(&mut self, updates: &[Update], gone: &[&SessionKey]) -> Result<()> {
+        let mut write = || {
+            let transaction = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            gone.iter().try_for_each(|session| delete(&transaction, session))?;
+            let mut rows = Vec::new();
+            for update in updates {
+                rows.extend(place(&transaction, update)?);
+            }
+            // FTS5 starts a new segment whenever a row is lower than the one before.
+            rows.sort_unstable_by_key(|&(row, _)| row);
+            for (row, passage) in rows {
+                transaction.prepare_cached("INSERT INTO passages VALUES (?1, ?2, ?3)")?.execute(params![
+                    row.0,
+                    passage.turn,
+                    passage.text
+                ])?;
+                transaction
+                    .prepare_cached("INSERT INTO terms (rowid, words) VALUES (?1, ?2)")?
+                    .execute(params![row.0, passage.terms])?;
+            }
+            transaction.commit()
+        };
+        write().map_err(Error::database(&self.path))
+    }
+
+    /// Drops the bookmarks of sessions that have been quiet since `before` and are cheap to read again.
+    pub fn drop_bookmarks(&self, before: Timestamp) -> Result<()> {
+        let statement =
+            "DELETE FROM bookmarks WHERE NOT costly AND (SELECT last_active FROM sessions WHERE id = session) < ?1";
+        self.database.execute(statement, [before.as_second()]).map(drop).map_err(Error::database(&self.path))
+    }
+
+    /// Removes every byte of `forgotten` from every index. One that cannot be scrubbed is removed whole.
+    pub fn erase(sessions: &Sessions, forgotten: &[SessionKey]) -> Result<()> {
+        let scrub = |path: &Path| {
+            let mut database = Connection::open(path)?;
+            database.execute_batch("PRAGMA temp_store = MEMORY")?;
+            let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            forgotten.iter().try_for_each(|session| delete(&transaction, session))?;
+            transaction.execute_batch("DELETE FROM projects WHERE id NOT IN (SELECT project FROM sessions); INSERT INTO terms (terms) VALUES ('optimize')")?;
+            transaction.commit()?;
+            database.execute_batch("VACUUM")?;
+            database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))
+        };
+        let indexes =
+            siblings(&Self::path(sessions)).into_iter().filter(|path| path.extension().is_some_and(|e| e == "sqlite"));
+        indexes.filter(|path| scrub(path).unwrap_or(true)).try_for_each(|path| remove(&path))
+    }
+}
+
+/// Stores a session's own rows, removes the passages that `update` replaces, and says where the new ones go.
+fn place<'a>(database: &Connection, update: &'a Update) -> rusqlite::Result<Vec<(Row, &'a Indexable)>> {
+    let Update { card, project, .. } = update;
+    let known = locate(database, &card.session)?;
+    let (project, id, kept) = match (update.after, known) {
+        (Some((revision, kept)), Some((id, project, stored))) if stored == revision => (project, Some(id), kept),
+        // Another process has stored this session since we read its bookmark.
+        (Some(_), _) => return Ok(Vec::new()),
+        (None, known) => (project_id(database, project)?, known.map(|(id, ..)| id), 0),
+    };
+    if let Some((id, project, _)) = known {
+        let first = Row::first_of(project, id);
+        delete_passages(database, first, first + 1)?;
+        delete_passages(database, Row::new(project, id, kept + 1, Field::Headline).0, Row::first_of(project, id + 1))?;
+    }
+    let json = serde_json::to_string(card).unwrap_or_default();
+    let size = if card.turns == 0 { 0 } else { 1 + kept + update.passages.len() as u32 };
+    let values = params![
+        id,
+        card.session.runtime,
+        card.session.session_id,
+        update.revision,
+        project,
+        card.last_active.as_second(),
+        size,
+        json
+    ];
+    database.prepare_cached("REPLACE INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)")?.execute(values)?;
+    let id = database.last_insert_rowid();
+    match &update.bookmark {
+        Some((passages, costly, place)) => database
+            .prepare_cached("REPLACE INTO bookmarks VALUES (?1, ?2, ?3, ?4)")?
+            .execute(params![id, passages, costly, place])?,
+        None => database.prepare_cached("DELETE FROM bookmarks WHERE session = ?1")?.execute([id])?,
+    };
+    let numbered = std::iter::once((0, &update.headline)).chain((kept + 1..=Row::MAX_NUMBER).zip(&update.passages));
+    Ok(numbered.map(|(number, passage)| (Row::new(project, id, number, passage.field), passage)).collect())
+}
+
+/// A session's id, project and revision.
+fn locate(database: &Connection, session: &SessionKey) -> rusqlite::Result<Option<(i64, i64, i64)>> {
+    let mut statement =
+        database.prepare_cached("SELECT id, project, revision FROM sessions WHERE session_id = ?1 AND runtime = ?2")?;
+    statement.query_row([&session.session_id, &session.runtime], |row| row.try_into()).optional()
+}
+
+fn project_id(database: &Connection, project: &Project) -> rusqlite::Result<i64> {
+    let values = params![project.root, project.repository];
+    match database
+        .prepare_cached("SELECT id FROM projects WHERE root = ?1 AND repository IS ?2")?
+        .query_row(values, |row| row.get(0))
+        .optional()?
+    {
+        Some(id) => Ok(id),
+        None => database.prepare_cached("INSERT INTO projects VALUES (NULL, ?1, ?2)")?.insert(values),
+    }
+}
+
+fn delete(database: &Connection, session: &SessionKey) -> rusqlite::Result<()> {
+    let Some((id, project, _)) = locate(database, session)? else { return Ok(()) };
+    delete_passages(database, Row::first_of(project, id), Row::first_of(project, id + 1))?;
+    database.execute("DELETE FROM bookmarks WHERE session = ?1", [id])?;
+    database.execute("DELETE FROM sessions WHERE id = ?1", [id]).map(drop)
+}
+
+fn delete_passages(database: &Connection, from: i64, until: i64) -> rusqlite::Result<()> {
+    let mut deletion = database.prepare_cached("DELETE FROM passages WHERE id >= ?1 AND id < ?2 RETURNING id")?;
+    let rows: Vec<i64> = deletion.query_map([from, until], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    rows.iter()
+        .try_for_each(|row| database.prepare_cached("DELETE FROM terms WHERE rowid = ?1")?.execute([row]).map(drop))
+}
+
+/// Changing the journal mode does not wait for other processes by itself.
+fn use_write_ahead_log(database: &Connection, patience: Duration) -> rusqlite::Result<()> {
+    let started = std::time::Instant::now();
+    loop {
+        match database.query_row("PRAGMA journal_mode = WAL", [], |_| Ok(())) {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < patience =>
+            {
+                std::thread::sleep(Duration::from_millis(2))
+            }
+            done => return done,
+        }
+    }
+}
+
+/// Anything but trouble with the machine means that the file is not what we wrote.
+fn is_corruption(error: &rusqlite::Error) -> bool {
+    use ErrorCode::{
+        CannotOpen, DatabaseBusy, DatabaseLocked, DiskFull, FileLockingProtocolFailed, OutOfMemory, PermissionDenied,
+        ReadOnly, SystemIoFailure,
+    };
+    let of_the_machine = [
+        CannotOpen,
+        DatabaseBusy,
+        DatabaseLocked,
+        DiskFull,
+        FileLockingProtocolFailed,
+        OutOfMemory,
+        PermissionDenied,
+        ReadOnly,
+        SystemIoFailure,
+    ];
+    error.sqlite_error_code().is_none_or(|code| !of_the_machine.contains(&code))
+}
+
+fn siblings(path: &Path) -> Vec<PathBuf> {
+    path.parent()
+        .map(|folder| entries(folder, &mut Vec::new()))
+        .unwrap_or_default()
+        .iter()
+        .map(std::fs::DirEntry::path)
+        .collect()
+}
+
+fn remove(path: &Path) -> Result<()> {
+    ["sqlite", "sqlite-wal", "sqlite-shm"]
+        .iter()
+        .try_for_each(|extension| files::remove(&path.with_extension(extension)))
+}

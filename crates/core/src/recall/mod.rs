@@ -1,0 +1,20 @@
+//! Finding the right old session: words, the index, ranking, and knowing when to be silent.
+
+mod highlight;
+mod index;
+mod intent;
+mod rank;
+mod refresh;
+mod search;
+mod vocabulary;
+mod words;
+
+pub use highlight::Highlighter;
+pub(crate) use highlight::chunks;
+pub(crate) use index::Index;
+pub use intent::Intent;
+pub use rank::Evidence;
+pub use refresh::Indexed;
+pub(crate) use refresh::Refresh;
+pub use search::Match;
+pub(crate) use search::Wanted;
