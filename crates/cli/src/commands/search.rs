@@ -1,0 +1,89 @@
+//! `search` and `index`.
+
+use clap::Args;
+use serde_json::json;
+use token_optimizer::text::count;
+use token_optimizer::{Found, Highlighter, Match, Query};
+
+use super::{Context, Selection};
+use crate::failure::Outcome;
+use crate::output::{self, BOLD};
+use crate::table;
+
+/// Find sessions by what was said, changed or failed in them
+#[derive(Args)]
+#[command(after_help = "Example:\n  token-optimizer search --all sqlite connection leak")]
+pub struct Search {
+    /// Words, identifiers, paths or issue numbers
+    #[arg(required = true)]
+    words: Vec<String>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+/// Bring the search index up to date. Searches and hooks do this by themselves
+#[derive(Args)]
+#[command(after_help = "Example:\n  token-optimizer index")]
+pub struct Index {}
+
+impl Search {
+    pub fn run(self, context: &Context) -> Outcome {
+        print_matches(context, &self.words.join(" "), &self.selection.for_search())
+    }
+}
+
+impl Index {
+    pub fn run(self, context: &Context) -> Outcome {
+        let indexed = output::with_progress("Indexing", |progress| context.sessions.index(progress))?;
+        output::problems(&indexed.problems);
+        if context.json {
+            return output::json(&indexed);
+        }
+        output::line(format_args!(
+            "{}: {} updated, {} removed",
+            count(indexed.sessions, "transcript"),
+            indexed.updated,
+            indexed.removed
+        ))
+    }
+}
+
+/// At least one match, or an error that says why there is none.
+pub(super) fn matches(context: &Context, words: &str, query: &Query) -> Outcome<Found<Match>> {
+    let found = output::with_progress("Indexing", |progress| context.sessions.search(words, query, progress))?;
+    if !found.items.is_empty() {
+        return Ok(found);
+    }
+    let place = if found.project.is_some() { " of this project" } else { "" };
+    Err(output::nothing(
+        format!("no session{place} matches {:?}", token_optimizer::redact::clean_line(words, 80)),
+        found.problems,
+    ))
+}
+
+pub(super) fn print_matches(context: &Context, words: &str, query: &Query) -> Outcome {
+    let found = matches(context, words, query)
+        .inspect_err(|_| drop(context.json.then(|| output::json(&json!({"candidates": []})))))?;
+    let candidates: Vec<_> = found.items.iter().map(|found| &found.candidate).collect();
+    let _ = context.sessions.remember_list(candidates.iter().copied());
+    output::problems(&found.problems);
+    if context.json {
+        return output::json(&json!({"candidates": found.items, "problems": output::messages(&found.problems)}));
+    }
+    let (highlighter, room) =
+        (Highlighter::new(words), table::terminal_width().map_or(usize::MAX, |width| 2 * width.saturating_sub(4)));
+    for (line, found) in table::session_lines(&context.sessions, &candidates).iter().zip(&found.items) {
+        let passage = table::fit(&format!("[{}] {}", found.turn, found.passage), room);
+        output::line(format_args!("{line}\n    {}", highlighted(&passage, &highlighter)))?;
+    }
+    Ok(())
+}
+
+pub(super) fn highlighted(passage: &str, highlighter: &Highlighter) -> String {
+    let (mut styled, mut done) = (String::new(), 0);
+    for range in highlighter.ranges(passage) {
+        styled += &format!("{}{BOLD}{}{BOLD:#}", &passage[done..range.start], &passage[range.clone()]);
+        done = range.end;
+    }
+    styled + &passage[done..]
+}
