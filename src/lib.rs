@@ -17,6 +17,8 @@ type BuiltIn = (&'static str, &'static str, fn(&Environment) -> Box<dyn Adapter>
 const BUILT_IN: &[BuiltIn] = &[
     #[cfg(feature = "claude")]
     ("claude", "CLAUDE_CONFIG_DIR", |env| Box::new(Claude::new(env))),
+    #[cfg(feature = "codex")]
+    ("codex", "CODEX_HOME", |env| Box::new(Codex::new(env))),
     #[cfg(feature = "openclaw")]
     ("openclaw", "OPENCLAW_STATE_DIR", |env| Box::new(OpenClaw::new(env))),
     #[cfg(feature = "opencode")]
