@@ -1,0 +1,4 @@
+//! What the library does, on scratch home folders.
+
+mod listing;
+mod support;

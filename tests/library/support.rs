@@ -1,0 +1,180 @@
+//! A scratch home folder with a stopped clock. The tests of the binary include this file too.
+#![allow(dead_code, unused_imports, reason = "each of the two test binaries uses a part")]
+
+#[path = "support/repo.rs"]
+mod repo;
+#[path = "support/transcript.rs"]
+mod transcript;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::{SignedDuration, Timestamp};
+pub use repo::Repo;
+use serde_json::Value;
+use tempfile::TempDir;
+use token_optimizer::{Brief, Budget, Environment, Sessions};
+pub use transcript::Transcript;
+
+/// A few hours after the fixtures were recorded.
+const NOW: &str = "2027-01-02T12:00:00Z";
+
+pub fn minutes(count: i64) -> SignedDuration {
+    SignedDuration::from_mins(count)
+}
+
+pub fn days(count: i64) -> SignedDuration {
+    SignedDuration::from_hours(24 * count)
+}
+
+/// A machine. Its working folder starts as `~/shop`, which exists and is no repository.
+pub struct Home {
+    _dir: TempDir,
+    root: PathBuf,
+    pub cwd: PathBuf,
+    pub now: Timestamp,
+    pub vars: BTreeMap<String, String>,
+}
+
+impl Home {
+    pub fn new() -> Self {
+        let dir = TempDir::new().unwrap();
+        // The temporary folder is behind a link on macOS. A space keeps quoting honest.
+        let base = if cfg!(windows) { dir.path().to_owned() } else { dir.path().canonicalize().unwrap() };
+        let root = base.join("my home");
+        fs::create_dir_all(root.join("shop")).unwrap();
+        let mut home =
+            Self { cwd: root.join("shop"), now: NOW.parse().unwrap(), vars: BTreeMap::new(), root, _dir: dir };
+        for name in ["PATH", "SystemRoot"] {
+            home.vars.extend(std::env::var(name).map(|value| (name.to_owned(), value)));
+        }
+        let root = home.root.to_string_lossy().into_owned();
+        home.set("HOME", &root).set("USERPROFILE", &root).set("GIT_CONFIG_NOSYSTEM", "1");
+        home.write(".gitconfig", "[user]\nname = dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n");
+        home
+    }
+
+    /// A new home that holds `tests/fixtures/<name>`.
+    pub fn of_fixture(name: &str) -> Self {
+        let home = Self::new();
+        home.load(name);
+        home
+    }
+
+    /// Copies in `tests/fixtures/<name>`. A file `X.sql` is executed to make the database `X`.
+    pub fn load(&self, name: &str) {
+        let fixture = fixtures().join(name);
+        assert!(fixture.is_dir(), "{} is missing", fixture.display());
+        for source in files_under(&fixture) {
+            let mut target = self.root.join(source.strip_prefix(&fixture).unwrap());
+            if target.extension().is_some_and(|extension| extension == "sql") {
+                target.set_extension("");
+                fs::create_dir_all(target.parent().unwrap()).unwrap();
+                let script = format!("PRAGMA synchronous = OFF;\n{}", fs::read_to_string(source).unwrap());
+                rusqlite::Connection::open(&target).unwrap().execute_batch(&script).unwrap();
+            } else {
+                self.write(&target, fs::read(source).unwrap());
+            }
+            set_modified(&target, self.now);
+        }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    /// Writes a file, and the folders above it.
+    pub fn write(&self, relative: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Sets a variable; an empty value counts as unset.
+    pub fn set(&mut self, name: &str, value: &str) -> &mut Self {
+        self.vars.insert(name.to_owned(), value.to_owned());
+        self
+    }
+
+    /// Moves to a folder, making it if need be.
+    pub fn cd(&mut self, relative: impl AsRef<Path>) -> &mut Self {
+        self.cwd = self.path(relative);
+        fs::create_dir_all(&self.cwd).unwrap();
+        self
+    }
+
+    pub fn env(&self) -> Environment {
+        let env = Environment::at(&self.root).with_cwd(&self.cwd).with_time(self.now);
+        self.vars.iter().fold(env, |env, (name, value)| env.with_var(name, value))
+    }
+
+    pub fn sessions(&self) -> Sessions {
+        token_optimizer::open_in(self.env()).unwrap()
+    }
+
+    /// The default brief of the session with this id, or with this start of one.
+    pub fn brief(&self, id: &str) -> Brief {
+        let sessions = self.sessions();
+        sessions.brief(&*sessions.open(&sessions.resolve(id).unwrap()).unwrap(), Budget::DEFAULT)
+    }
+
+    /// A Claude Code session in the working folder, whose clock starts half an hour ago.
+    pub fn transcript(&self, id: &str) -> Transcript {
+        Transcript::new(&self.path(".claude"), id, &self.cwd, self.now - minutes(30))
+    }
+
+    /// Makes the working folder a repository with one commit, made a year ago.
+    pub fn repo(&self) -> Repo {
+        Repo::init(&self.cwd, self.vars.clone(), self.now - days(365))
+    }
+
+    /// Calls a hook through the library. The reply is `Null` when there is none.
+    pub fn hook(&self, runtime: &str, input: &Value) -> Value {
+        let reply = self.sessions().hook(runtime, input.to_string().as_bytes());
+        reply.map_or(Value::Null, |reply| serde_json::from_str(&reply).unwrap())
+    }
+
+    /// Every file in our data and cache folders.
+    pub fn stored_files(&self) -> Vec<PathBuf> {
+        let env = self.env();
+        [env.data_dir(), env.cache_dir()].iter().flat_map(|folder| files_under(folder)).collect()
+    }
+}
+
+/// What a hook's reply adds for the model, in any dialect.
+pub fn context(reply: &Value) -> Option<&str> {
+    reply["hookSpecificOutput"]["additionalContext"].as_str().or(reply["context"].as_str())
+}
+
+/// What a hook's reply tells the user, in any dialect.
+pub fn notice(reply: &Value) -> Option<&str> {
+    reply["systemMessage"].as_str().or(reply["notice"].as_str())
+}
+
+pub fn fixtures() -> PathBuf {
+    let folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    folders.map(|folder| folder.join("tests/fixtures")).find(|folder| folder.is_dir()).unwrap()
+}
+
+/// The files at any depth, sorted. A missing folder has none.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+}
+
+pub fn set_modified(path: &Path, time: Timestamp) {
+    fs::File::options().write(true).open(path).unwrap().set_modified(time.try_into().unwrap()).unwrap();
+}
+
+/// `base` with the fields of `more` added.
+pub fn merged(mut base: Value, more: Value) -> Value {
+    base.as_object_mut().unwrap().extend(serde_json::from_value::<serde_json::Map<_, _>>(more).unwrap());
+    base
+}
