@@ -5,21 +5,17 @@ use token_optimizer_core::dialect::{self, CommandHooks};
 use token_optimizer_core::setup::{Binary, Goal, Health, Installation, find_program};
 use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
 
-use crate::Claude;
+use crate::words::own_words;
+use crate::{Claude, usage};
 
 /// The prompt hook also fires for these, with no flag to tell them from a person's words.
-const MACHINE_PROMPTS: [&str; 5] =
-    ["<task-notification", "<teammate-message", "<cross-session-message", "<scheduled-task", "<channel "];
-
-/// Claude Code works within this much of a larger window.
-const WORKING_WINDOW: u64 = 400_000;
-/// It compacts when this much of the working window is left.
-const COMPACTION_RESERVE: u64 = 33_000;
+const MACHINE_PROMPTS: [&str; 3] = ["<task-notification", "<scheduled-task", "<channel "];
 
 const HOOKS: CommandHooks = CommandHooks {
-    prompt: |text| HookEvent::Prompt {
-        text: text.to_owned(),
-        human: !MACHINE_PROMPTS.iter().any(|tag| text.trim_start().starts_with(tag)),
+    prompt: |prompt| {
+        let text = own_words(prompt);
+        let human = !text.is_empty() && !MACHINE_PROMPTS.iter().any(|tag| prompt.trim_start().starts_with(tag));
+        HookEvent::Prompt { text, human }
     },
     delegates: |tool| matches!(tool, "Agent" | "Task"),
 };
@@ -28,7 +24,7 @@ impl Handoff for Claude {
     fn decode(&self, input: &Value) -> Result<Option<HookCall>> {
         let window = input["context_window"]["context_window_size"].as_u64();
         Ok(HOOKS.decode(input)?.map(|call| HookCall {
-            compacts_at: window.and_then(|window| window.min(WORKING_WINDOW).checked_sub(COMPACTION_RESERVE)),
+            compacts_at: window.and_then(|window| usage::compacts_at(dialect::text(input, "/model")?, window)),
             takes_context: call.takes_context || call.event == HookEvent::BeforeDelegation,
             ..call
         }))
@@ -81,7 +77,8 @@ mod tests {
         for (window, compacts_at) in [(1_000_000, Some(367_000)), (200_000, Some(167_000)), (5, None)] {
             let input = json!({
                 "session_id": "3bd80801", "transcript_path": "/home/dev/.claude/projects/p/3bd80801.jsonl",
-                "cwd": "/home/dev/shop", "prompt_id": "0c677637", "context_window": {"context_window_size": window},
+                "cwd": "/home/dev/shop", "prompt_id": "0c677637", "model": "claude-opus-5-6",
+                "context_window": {"context_window_size": window},
                 "hook_event_name": "Stop", "stop_hook_active": false, "last_assistant_message": "First answer."
             });
             let expected = HookCall {
@@ -98,8 +95,12 @@ mod tests {
 
     #[test]
     fn a_task_notice_is_not_a_person() {
-        for (text, human) in [("<task-notification>\n<task-id>a9", false), ("why a <task-notification>?", true)] {
-            let input = json!({"session_id": "s", "hook_event_name": "UserPromptSubmit", "prompt": text});
+        for (prompt, text, human) in [
+            ("<task-notification>\n<task-id>a9</task-id>\n</task-notification>", "", false),
+            ("<teammate-message from=\"a\">done</teammate-message>", "", false),
+            ("<ide_selection>x = 1</ide_selection>\nwhy a <task-notification>?", "why a <task-notification>?", true),
+        ] {
+            let input = json!({"session_id": "s", "hook_event_name": "UserPromptSubmit", "prompt": prompt});
             assert_eq!(claude().decode(&input).unwrap().unwrap().event, HookEvent::Prompt { text: text.into(), human });
         }
     }

@@ -63,6 +63,12 @@ impl Fill {
     }
 }
 
+/// Where `model` is compacted, given the whole `window` that a hook is told.
+pub fn compacts_at(model: &str, window: u64) -> Option<u64> {
+    let working = if window <= 200_000 { window } else { working_window(model).filter(|&known| known > 200_000)? };
+    working.checked_sub(RESERVE)
+}
+
 fn working_window(model: &str) -> Option<u64> {
     // Cloud providers put their own prefix in front.
     let (_, name) = model.split_once("claude-")?;

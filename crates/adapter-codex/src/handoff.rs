@@ -6,19 +6,14 @@ use token_optimizer_core::setup::{Binary, Goal, Health, Installation, find_progr
 use token_optimizer_core::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, Result, SessionRef};
 
 use crate::Codex;
-
-const MACHINE_PROMPTS: [&str; 4] = ["<subagent_notification", "<hook_prompt", "<codex_internal_context", "<heartbeat"];
-
-/// Editors put the open files first, and the user's words after one of these.
-const REQUEST_HEADINGS: [&str; 2] = ["## My request for Codex:", "## My request:"];
+use crate::wrappers::{Said, is_injected, user_text};
 
 const HOOKS: CommandHooks = CommandHooks {
-    prompt: |text| {
-        let request = REQUEST_HEADINGS.iter().find_map(|heading| text.split_once(heading));
-        HookEvent::Prompt {
-            text: request.map_or(text, |(_, words)| words.trim()).to_owned(),
-            human: !MACHINE_PROMPTS.iter().any(|tag| text.trim_start().starts_with(tag)),
-        }
+    prompt: |prompt| match user_text(prompt, &[]) {
+        Said::Words(words) if !is_injected(&words) => HookEvent::Prompt { text: words.into_owned(), human: true },
+        // A person sent these, but the words are the client's.
+        Said::Answers(_) | Said::AcceptedPlan(_) => HookEvent::Prompt { text: String::new(), human: true },
+        _ => HookEvent::Prompt { text: String::new(), human: false },
     },
     // The tool's namespace is glued to the front of its name.
     delegates: |tool| tool.ends_with("spawn_agent"),
@@ -76,7 +71,7 @@ mod tests {
         for (prompt, text, human) in [
             ("Raise LIMIT to 2.", "Raise LIMIT to 2.", true),
             ("# Context from my IDE setup:\napp.py\n\n## My request for Codex:\nRaise it.\n", "Raise it.", true),
-            ("<subagent_notification>done", "<subagent_notification>done", false),
+            ("<subagent_notification>done", "", false),
         ] {
             let input = json!({
                 "session_id": "01a2", "turn_id": "t1", "transcript_path": null, "cwd": "/home/dev/shop",

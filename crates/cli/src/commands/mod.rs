@@ -6,6 +6,7 @@ mod forget;
 mod hints;
 mod resume_lean;
 mod search;
+mod setup;
 mod show;
 
 use clap::{Args, Parser, Subcommand};
@@ -44,6 +45,8 @@ enum Command {
     ListCheckpoints(checkpoint::ListCheckpoints),
     CheckpointStats(checkpoint::CheckpointStats),
     Hints(hints::Hints),
+    #[command(visible_alias = "setup-smart-compact")]
+    Setup(setup::Setup),
     Doctor(doctor::Doctor),
     Forget(forget::Forget),
     /// What the runtimes call, with the event on stdin. Always exits 0
@@ -92,6 +95,7 @@ impl Cli {
             Command::ListCheckpoints(command) => command.run(context),
             Command::CheckpointStats(command) => command.run(context),
             Command::Hints(command) => command.run(context),
+            Command::Setup(command) => command.run(context),
             Command::Doctor(command) => command.run(context),
             Command::Forget(command) => command.run(context),
             Command::Hook { .. } | Command::PromptContinuity => {

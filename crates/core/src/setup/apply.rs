@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::plan::read_users_file;
 use super::receipt::Receipt;
-use super::{Change, Goal, Plan, Setup};
+use super::{Change, Plan, Setup};
 use crate::{Error, Result, files};
 
 impl Setup<'_> {
@@ -18,7 +18,7 @@ impl Setup<'_> {
         plan.changes.iter().try_for_each(Change::check_unchanged)?;
         let mut receipt = Receipt::load(self.env);
         let known = receipt.files.clone();
-        if plan.goal != Goal::Uninstall && !plan.changes.is_empty() {
+        if !plan.removing && !plan.changes.is_empty() {
             for change in &plan.changes {
                 receipt.expect(&change.path);
                 receipt.files.insert(change.path.clone(), change.origin.clone());
@@ -29,7 +29,7 @@ impl Setup<'_> {
         let written = write_all(&plan.changes);
         if written.is_err() {
             receipt.files = known;
-        } else if plan.goal == Goal::Uninstall {
+        } else if plan.removing {
             for path in &plan.paths {
                 files::remove(&backup_of(path))?;
                 receipt.files.remove(path);

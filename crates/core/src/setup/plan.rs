@@ -18,14 +18,14 @@ use crate::{Error, Result, files};
 const MARK: &str = "token-optimizer setup";
 
 /// What an install or an uninstall would do to one runtime.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Plan {
     /// A change for each file, in the order of writing. Empty when there is nothing to do.
     pub changes: Vec<Change>,
     /// What the user still has to do afterwards.
     pub steps: Vec<String>,
     #[serde(skip)]
-    pub(super) goal: Goal,
+    pub(super) removing: bool,
     /// Every file that the adapter named, changed or not.
     #[serde(skip)]
     pub(super) paths: Vec<PathBuf>,
@@ -83,7 +83,7 @@ impl Setup<'_> {
         changes.retain(|change| change.before != change.after);
         changes.iter_mut().for_each(|change| change.diff = change.unified_diff());
         let steps = if changes.is_empty() { Vec::new() } else { installation.steps };
-        Ok(Plan { changes, steps, goal, paths })
+        Ok(Plan { changes, steps, removing: goal == Goal::Uninstall, paths })
     }
 }
 
