@@ -3,6 +3,8 @@
 mod commands;
 mod failure;
 mod hook;
+mod launch;
+mod mcp;
 mod output;
 mod table;
 

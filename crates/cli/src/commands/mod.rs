@@ -4,6 +4,7 @@ mod checkpoint;
 mod doctor;
 mod forget;
 mod hints;
+mod mcp;
 mod resume_lean;
 mod search;
 mod setup;
@@ -49,6 +50,7 @@ enum Command {
     Setup(setup::Setup),
     Doctor(doctor::Doctor),
     Forget(forget::Forget),
+    Mcp(mcp::Mcp),
     /// What the runtimes call, with the event on stdin. Always exits 0
     #[command(after_help = "Example:\n  token-optimizer hook claude < event.json")]
     Hook {
@@ -98,6 +100,7 @@ impl Cli {
             Command::Setup(command) => command.run(context),
             Command::Doctor(command) => command.run(context),
             Command::Forget(command) => command.run(context),
+            Command::Mcp(command) => command.run(context),
             Command::Hook { .. } | Command::PromptContinuity => {
                 Err(Failure::Usage("a hook's name must come first".to_owned()))
             }

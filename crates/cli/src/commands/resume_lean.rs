@@ -5,25 +5,26 @@ use std::io::{IsTerminal, Write};
 use clap::Args;
 use serde_json::json;
 use token_optimizer::text::{count, thousands};
-use token_optimizer::{Budget, Candidate, Checkpoint, Query, Scope};
+use token_optimizer::{Brief, Budget, Candidate, Checkpoint, Launch, Query, RUNTIMES, Scope};
 
 use super::{Context, Selection, place, search};
 use crate::failure::Outcome;
 use crate::output::{self, DIM};
-use crate::table;
+use crate::{launch, table};
 
 /// List recent sessions, or print the brief of one
 #[derive(Args)]
 #[command(after_help = "Examples:
   token-optimizer resume-lean
   claude \"$(token-optimizer resume-lean 1 --print)\"
+  token-optimizer resume-lean 1 --in codex
   token-optimizer resume-lean 16ef556a --budget 400
   token-optimizer resume-lean --topic \"token refresh\"")]
 pub struct ResumeLean {
     /// A number from the list, or a session id or the start of one
     #[arg(value_name = "N|ID")]
     session: Option<String>,
-    /// List the sessions that match these words, best first; with --print, brief the best
+    /// List the sessions that match these words, best first; with --print or --in, brief the best
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["session", "checkpoint"])]
     topic: Option<String>,
     /// Resume from a checkpoint: a milestone's name, a file name or a trigger
@@ -39,6 +40,7 @@ pub struct ResumeLean {
 #[derive(Args)]
 #[command(after_help = "Examples:
   codex \"$(token-optimizer continue-last)\"
+  token-optimizer continue-last --in opencode
   token-optimizer continue-last --topic \"token refresh\"")]
 pub struct ContinueLast {
     /// Take the session that matches these words best instead
@@ -49,13 +51,17 @@ pub struct ContinueLast {
 }
 
 #[derive(Args)]
-struct Delivery {
+pub(super) struct Delivery {
     /// Print the brief alone, never styled
     #[arg(long)]
-    print: bool,
+    pub print: bool,
+    /// Start this runtime in the session's folder, with the brief as its first prompt
+    #[arg(long = "in", value_name = "RUNTIME", value_parser = RUNTIMES, ignore_case = true)]
+    #[arg(conflicts_with_all = ["print", "json"])]
+    pub start_in: Option<String>,
     /// The brief's size in tokens [default: 900]
     #[arg(long, value_name = "TOKENS", value_parser = budget)]
-    budget: Option<Budget>,
+    pub budget: Option<Budget>,
 }
 
 fn budget(tokens: &str) -> Result<Budget, Box<dyn std::error::Error + Send + Sync>> {
@@ -112,18 +118,30 @@ impl ContinueLast {
 
 impl Delivery {
     fn wants_brief(&self) -> bool {
-        self.print
+        self.print || self.start_in.is_some()
     }
 
     /// `picked` says that we chose the session, so the user is told which.
-    fn deliver(&self, context: &Context, point: &dyn Checkpoint, picked: bool) -> Outcome {
+    pub fn deliver(&self, context: &Context, point: &dyn Checkpoint, picked: bool) -> Outcome {
         let brief = context.sessions.brief(point, self.budget.unwrap_or_default());
         if picked {
             let Candidate { session, title, .. } = Candidate::new(brief.session.clone(), &brief.state);
             output::note(format_args!("{} {}: {title}", session.runtime, session.short_id()));
         }
+        match &self.start_in {
+            Some(runtime) => self.start(context, &context.sessions.adapter(runtime)?.launch(&brief.context), &brief),
+            None => self.write(context, &brief),
+        }
+    }
+
+    /// When the runtime cannot be started, the brief is printed so that the user can still carry on.
+    pub fn start(&self, context: &Context, launch: &Launch, brief: &Brief) -> Outcome {
+        launch::start(context.sessions.env(), launch, brief).inspect_err(|_| drop(self.write(context, brief)))
+    }
+
+    fn write(&self, context: &Context, brief: &Brief) -> Outcome {
         if context.json {
-            return output::json(&brief);
+            return output::json(brief);
         }
         if self.print {
             writeln!(std::io::stdout().lock(), "{}", brief.context)?;
@@ -179,7 +197,7 @@ fn list(context: &Context, query: &Query) -> Outcome {
         .iter()
         .try_for_each(output::line)?;
     if std::io::stdout().is_terminal() {
-        output::note("Carry on with: claude \"$(token-optimizer resume-lean 1 --print)\"");
+        output::note("Carry on with: token-optimizer resume-lean 1 --in claude (or codex, openclaw, opencode)");
     }
     Ok(())
 }

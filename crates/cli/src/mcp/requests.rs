@@ -1,0 +1,56 @@
+//! The tools' arguments. These comments are the descriptions that the model reads.
+
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+
+pub const MAX_SESSIONS: usize = 50;
+pub const MAX_BUDGET: usize = 5000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    /// Look in every project, not only this one.
+    #[serde(default)]
+    pub all_projects: bool,
+    /// Only sessions active in the last so many days. Default: any age.
+    pub days: Option<u32>,
+    /// How many sessions at the most. Default: 10.
+    #[schemars(range(min = 1, max = MAX_SESSIONS))]
+    pub limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Brief {
+    /// A session id, or its first 8 characters.
+    pub session: Option<String>,
+    /// Instead of an id: words that describe the work. This project's best match is briefed.
+    pub topic: Option<String>,
+    /// The brief's size in tokens. Default: 900.
+    #[schemars(range(min = 150, max = MAX_BUDGET))]
+    pub budget: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// A few distinctive words, identifiers, paths or issue numbers.
+    pub query: String,
+    /// Look in every project, not only this one.
+    #[serde(default)]
+    pub all_projects: bool,
+    /// How many sessions at the most. Default: 10.
+    #[schemars(range(min = 1, max = MAX_SESSIONS))]
+    pub limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Show {
+    /// A session id, or its first 8 characters.
+    pub session: String,
+    /// The turn to read in full.
+    pub turn: Option<u32>,
+    /// Instead of a turn: words to find in the session, its commands and their output included.
+    pub find: Option<String>,
+}
