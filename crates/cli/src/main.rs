@@ -6,6 +6,7 @@ mod hook;
 mod launch;
 mod mcp;
 mod output;
+mod picker;
 mod table;
 
 use std::process::ExitCode;

@@ -1,10 +1,12 @@
 //! The commands, a file each, with their arguments and help.
 
 mod checkpoint;
+mod completions;
 mod doctor;
 mod forget;
 mod hints;
 mod mcp;
+mod pick;
 mod resume_lean;
 mod search;
 mod setup;
@@ -39,6 +41,7 @@ enum Command {
     ResumeLean(resume_lean::ResumeLean),
     #[command(visible_alias = "codex-continue-last")]
     ContinueLast(resume_lean::ContinueLast),
+    Pick(pick::Pick),
     Show(show::Show),
     Search(search::Search),
     Index(search::Index),
@@ -51,6 +54,7 @@ enum Command {
     Doctor(doctor::Doctor),
     Forget(forget::Forget),
     Mcp(mcp::Mcp),
+    Completions(completions::Completions),
     /// What the runtimes call, with the event on stdin. Always exits 0
     #[command(after_help = "Example:\n  token-optimizer hook claude < event.json")]
     Hook {
@@ -71,6 +75,10 @@ pub struct Context {
 
 impl Cli {
     pub fn run(self) -> Outcome {
+        // A shell's start-up file runs this, and must not trip over a bad setting.
+        if let Command::Completions(command) = &self.command {
+            return command.run();
+        }
         let mut env = Environment::from_process()?;
         if self.runtime.is_some() {
             env = env.with_var("TOKEN_OPTIMIZER_RUNTIME", "all");
@@ -90,6 +98,7 @@ impl Cli {
         match self.command {
             Command::ResumeLean(command) => command.run(context),
             Command::ContinueLast(command) => command.run(context),
+            Command::Pick(command) => command.run(context),
             Command::Show(command) => command.run(context),
             Command::Search(command) => command.run(context),
             Command::Index(command) => command.run(context),
@@ -101,6 +110,7 @@ impl Cli {
             Command::Doctor(command) => command.run(context),
             Command::Forget(command) => command.run(context),
             Command::Mcp(command) => command.run(context),
+            Command::Completions(command) => command.run(),
             Command::Hook { .. } | Command::PromptContinuity => {
                 Err(Failure::Usage("a hook's name must come first".to_owned()))
             }

@@ -8,7 +8,7 @@ use token_optimizer::text::{count, thousands};
 use token_optimizer::{Brief, Budget, Candidate, Checkpoint, Launch, Query, RUNTIMES, Scope};
 
 use super::{Context, Selection, place, search};
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::output::{self, DIM};
 use crate::{launch, table};
 
@@ -81,9 +81,7 @@ impl ResumeLean {
             (None, None, Some(topic)) => return search::print_matches(context, topic, &self.selection.for_search()),
             // Inside `$(...)` a list would become the prompt.
             (None, None, None) if self.delivery.wants_brief() => {
-                return Err(crate::failure::Failure::Usage(
-                    "say which session: a number from the list or an id".to_owned(),
-                ));
+                return Err(Failure::Usage("say which session: a number from the list or an id".to_owned()));
             }
             (None, None, None) => return list(context, &query),
         };
@@ -129,6 +127,8 @@ impl Delivery {
             output::note(format_args!("{} {}: {title}", session.runtime, session.short_id()));
         }
         match &self.start_in {
+            // The parser misses this conflict when `--json` comes before the command.
+            Some(_) if context.json => Err(Failure::Usage("a runtime cannot be started with --json".to_owned())),
             Some(runtime) => self.start(context, &context.sessions.adapter(runtime)?.launch(&brief.context), &brief),
             None => self.write(context, &brief),
         }

@@ -1,0 +1,108 @@
+//! The pane beside or below the list: the brief, what could not be read, or the keys.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Paragraph;
+use token_optimizer::redact::{clean, clean_line};
+use token_optimizer::text::thousands;
+use token_optimizer::{Brief, Highlighter};
+
+use super::keys::HELP;
+use super::state::{Pane, Picker};
+use super::view::{MATCHED, panel};
+
+/// The longest that a brief's label, such as "To do (2 of 4 done):", is taken to be.
+const MAX_LABEL: usize = 48;
+
+pub fn draw(frame: &mut Frame<'_>, area: Rect, picker: &mut Picker) {
+    let inner = panel("").inner(area);
+    let width = usize::from(inner.width).max(4);
+    let (title, lines) = match picker.pane {
+        Pane::Brief => preview(picker, width),
+        Pane::Problems => (" Could not be read ".yellow().into(), problems(picker, width)),
+        Pane::Keys => (" Keys ".into(), keys(width)),
+    };
+    picker.pane_height = inner.height.into();
+    let hidden = lines.len().saturating_sub(picker.pane_height);
+    picker.scroll = picker.scroll.min(hidden);
+    let mut block = panel(title);
+    if picker.scroll < hidden {
+        block =
+            block.title_bottom(Line::from(format!(" {} more: PgDn ", hidden - picker.scroll).dim()).right_aligned());
+    }
+    frame.render_widget(Paragraph::new(lines[picker.scroll..].to_vec()).block(block), area);
+}
+
+fn preview(picker: &Picker, width: usize) -> (Line<'static>, Vec<Line<'static>>) {
+    let Some(row) = picker.selected() else { return Default::default() };
+    let mut title = Line::from(format!(" {} ", clean_line(row.candidate.session.short_id(), 40)));
+    let (highlighter, mut lines) = (Highlighter::new(&picker.words), Vec::new());
+    if let Some(found) = picker.passage() {
+        lines.extend(labelled(&format!("Matched: {} [{}]", found.passage, found.turn), width, &highlighter));
+        lines.push(Line::default());
+    }
+    match picker.brief() {
+        Some(Ok(brief)) => {
+            let native = brief.state.context.tokens.map(|tokens| format!(", natively {}", thousands(tokens)));
+            title.push_span(format!("· about {} tokens{} ", brief.tokens(), native.unwrap_or_default()).dim());
+            lines.extend(body(brief).lines().flat_map(|line| labelled(line, width, &highlighter)));
+        }
+        Some(Err(error)) => {
+            lines.extend(wrapped(&clean(&error.to_string()), width).into_iter().map(|line| line.red().into()))
+        }
+        None => {}
+    }
+    (title, lines)
+}
+
+/// The brief without its frame and the notice to the agent, which are the same for every session.
+fn body(brief: &Brief) -> String {
+    let inside = brief.context.lines().skip(2).take_while(|line| !line.starts_with("</token-optimizer"));
+    inside.skip_while(|line| line.is_empty()).collect::<Vec<_>>().join("\n").replace('\t', " ")
+}
+
+/// One line of a brief, wrapped, with its label and the words searched for standing out.
+fn labelled(line: &str, width: usize, highlighter: &Highlighter) -> Vec<Line<'static>> {
+    let styled = |(at, part): (usize, &String)| {
+        let colon = part.find(": ").or_else(|| part.strip_suffix(':').map(str::len));
+        let label =
+            colon.filter(|&end| at == 0 && end <= MAX_LABEL && !part.starts_with(['-', ' '])).map_or(0, |end| end + 1);
+        let (label, rest) = part.split_at(label);
+        let style = if label.starts_with("Failing") { Style::new().red() } else { Style::new().cyan() };
+        let (mut spans, mut done) = (vec![Span::styled(label.to_owned(), style.bold())], 0);
+        for range in highlighter.ranges(rest) {
+            spans.extend([
+                rest[done..range.start].to_owned().into(),
+                Span::styled(rest[range.clone()].to_owned(), MATCHED),
+            ]);
+            done = range.end;
+        }
+        spans.push(rest[done..].to_owned().into());
+        Line::from(spans)
+    };
+    wrapped(line, width).iter().enumerate().map(styled).collect()
+}
+
+fn problems(picker: &Picker, width: usize) -> Vec<Line<'static>> {
+    let last = if picker.problems.is_empty() { "Nothing so far." } else { "`token-optimizer doctor` says more." };
+    let lines = picker.problems.iter().map(String::as_str).chain([last]);
+    lines.flat_map(|problem| wrapped(problem, width)).map(Line::from).collect()
+}
+
+fn keys(width: usize) -> Vec<Line<'static>> {
+    let entry = |(key, does): (&'static str, &str)| {
+        let parts = wrapped(does, width.saturating_sub(11).max(4)).into_iter().enumerate();
+        parts.map(move |(at, part)| {
+            Line::from(vec![format!("{:<11}", if at == 0 { key } else { "" }).bold(), part.into()])
+        })
+    };
+    HELP.into_iter().flat_map(entry).collect()
+}
+
+fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let options =
+        textwrap::Options::new(width).subsequent_indent("  ").word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).into_iter().map(String::from).collect()
+}
