@@ -38,7 +38,7 @@ fn answer(runtime: Option<String>, prompts_only: bool) {
         // The selection is for commands. Hints draw on `hint_sources`.
         let selected = settings.runtime.take().filter(|_| prompts_only);
         let runtime = runtime.or(selected).unwrap_or_else(|| if prompts_only { RUNTIMES[0] } else { "" }.to_owned());
-        let sessions = Arc::new(token_optimizer::open_with(env, settings));
+        let sessions = Arc::new(token_optimizer::open_with(env, settings).with_program(env::current_exe().ok()));
         let _ = opened.0.send((Arc::clone(&sessions), runtime.clone()));
         let input = io::stdin().lock();
         let _ = replied.0.send(if prompts_only {

@@ -6,6 +6,7 @@
 //! writes that out. `store` keeps states as checkpoints, `recall` indexes them, and `hooks` decides when a
 //! runtime is told what. [`Sessions`] is the way in to all of it.
 
+mod boot;
 mod brief;
 mod checkpoint;
 mod distill;
@@ -16,11 +17,14 @@ pub mod files;
 mod handoff;
 mod hooks;
 mod model;
+mod note;
+mod pause;
 mod process;
 mod prose;
 mod recall;
 pub mod redact;
 pub mod repo;
+mod script;
 mod session_log;
 mod sessions;
 mod settings;
@@ -30,6 +34,7 @@ pub mod source;
 mod store;
 pub mod text;
 
+pub use boot::Boot;
 pub use brief::Budget;
 pub use checkpoint::{Checkpoint, Trigger};
 pub use doctor::{Diagnosis, RuntimeReport};
@@ -38,6 +43,8 @@ pub use error::{Error, Result};
 pub use handoff::{Audience, Caller, Handoff, HookCall, HookEvent, HookReply, Launch, StartSource, dialect};
 pub use hooks::{Fault, Injection, MAX_HOOK_INPUT, Quality, Switch};
 pub use model::*;
+pub use note::{Changed, Claim, Claimed, Holder, Note, Probe, Supply, Work};
+pub use pause::{Change, Disagreement, Pause, PauseNote, PauseReport, Phrase, Resume, Resumed, Unreadable, Verified};
 pub use recall::{Evidence, Highlighter, Indexed, Intent, Match};
 pub use repo::Project;
 pub use session_log::{Cursor, Listing, SessionLog, SessionRef, Sink};

@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use toml::Value;
 
 use crate::redact::clean_line;
 use crate::repo::{Project, paths};
-use crate::{Environment, Error, files};
+use crate::{Environment, Error, Probe, files};
 
 /// What the user has chosen. `docs/settings.md` describes each key.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,6 +40,12 @@ pub struct Settings {
     pub checkpoint_retention_days: u32,
     /// How many superseded checkpoints are kept for each session.
     pub checkpoint_retention_max: u32,
+    /// Where `pause` writes, relative to the checkout's top. The other planning files are beside it.
+    pub handoff_path: PathBuf,
+    /// Whether hooks keep the note and give it to new sessions.
+    pub note: bool,
+    /// The commands whose answers are shown in a project's note.
+    pub probes: Vec<Probe>,
 }
 
 impl Default for Settings {
@@ -57,11 +64,14 @@ impl Default for Settings {
             checkpoint_telemetry: false,
             checkpoint_retention_days: 7,
             checkpoint_retention_max: 50,
+            handoff_path: PathBuf::from(".planning/session.md"),
+            note: true,
+            probes: Vec::new(),
         }
     }
 }
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 16] = [
     "runtime",
     "continuity",
     "exclude",
@@ -75,6 +85,9 @@ const KEYS: [&str; 13] = [
     "checkpoint_telemetry",
     "checkpoint_retention_days",
     "checkpoint_retention_max",
+    "handoff_path",
+    "note",
+    "probes",
 ];
 
 /// What a value should have been.
@@ -168,6 +181,9 @@ impl Settings {
             "checkpoint_telemetry" => self.checkpoint_telemetry = switch(value)?,
             "checkpoint_retention_days" => self.checkpoint_retention_days = number(value, ANY)?,
             "checkpoint_retention_max" => self.checkpoint_retention_max = number(value, ANY)?,
+            "handoff_path" => self.handoff_path = file_in_project(value)?,
+            "note" => self.note = switch(value)?,
+            "probes" => self.probes = probes(value, env)?,
             _ => return Err(format!("a known key ({})", KEYS.join(", "))),
         }
         Ok(())
@@ -239,6 +255,44 @@ fn folder(path: &str, env: &Environment) -> Result<PathBuf, Expected> {
     is_whole
         .then(|| env.expand(path))
         .ok_or_else(|| "folders that are absolute or start with ~ (Windows paths go in single quotes)".to_owned())
+}
+
+fn file_in_project(value: &Value) -> Result<PathBuf, Expected> {
+    let path = paths::resolve("", value.as_str().unwrap_or_default().trim());
+    let is_outside = paths::is_absolute(&path) || path.starts_with('~') || path.split('/').next() == Some("..");
+    let is_file = !(path.is_empty() || is_outside || path.contains(char::is_control));
+    is_file.then(|| path.into()).ok_or_else(|| "a file inside the project, such as .planning/session.md".to_owned())
+}
+
+fn probes(value: &Value, env: &Environment) -> Result<Vec<Probe>, Expected> {
+    const FIELDS: [&str; 5] = ["project", "name", "command", "limit", "timeout"];
+    const DEFAULT_SECONDS: u64 = 10;
+    let shape = || "[[probes]] tables with project, name and command, and perhaps limit and timeout".to_owned();
+    let probe = |entry: &Value| {
+        let table = entry.as_table().ok_or_else(shape)?;
+        if let Some(unknown) = table.keys().find(|key| !FIELDS.contains(&Settings::key(key).as_str())) {
+            return Err(format!("{}, not {}", shape(), clean_line(unknown, 40)));
+        }
+        let field = |name: &str| table.iter().find(|(key, _)| Settings::key(key) == name).map(|(_, value)| value);
+        let text = |name: &str| {
+            let text = field(name).and_then(Value::as_str).map(str::trim).filter(|text| !text.is_empty());
+            text.ok_or_else(|| format!("a {name} in each probe"))
+        };
+        let seconds = field("timeout").map(|timeout| number(timeout, 1..=600)).transpose();
+        let limit = field("limit").map(|limit| number(limit, 0..=u32::MAX)).transpose();
+        Ok(Probe {
+            project: folder(text("project")?, env)?,
+            name: text("name")?.to_owned(),
+            command: text("command")?.to_owned(),
+            limit: limit.map_err(|expected| format!("{expected} as a limit"))?,
+            timeout: Duration::from_secs(
+                seconds.map_err(|expected| format!("{expected} as a timeout in seconds"))?.unwrap_or(DEFAULT_SECONDS),
+            ),
+        })
+    };
+    // A variable holds the same list as an inline TOML value.
+    let inline = value.as_str().and_then(|text| text.parse::<Value>().ok());
+    inline.as_ref().unwrap_or(value).as_array().ok_or_else(shape)?.iter().map(probe).collect()
 }
 
 fn runtime(name: &str, runtimes: &[&str]) -> Result<String, Expected> {

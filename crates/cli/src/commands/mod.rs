@@ -6,6 +6,7 @@ mod doctor;
 mod forget;
 mod hints;
 mod mcp;
+mod note;
 mod pick;
 mod resume_lean;
 mod search;
@@ -48,6 +49,8 @@ enum Command {
     Checkpoint(checkpoint::Checkpoint),
     ListCheckpoints(checkpoint::ListCheckpoints),
     CheckpointStats(checkpoint::CheckpointStats),
+    Note(note::Note),
+    Claim(note::Claim),
     Hints(hints::Hints),
     #[command(visible_alias = "setup-smart-compact")]
     Setup(setup::Setup),
@@ -105,6 +108,8 @@ impl Cli {
             Command::Checkpoint(command) => command.run(context),
             Command::ListCheckpoints(command) => command.run(context),
             Command::CheckpointStats(command) => command.run(context),
+            Command::Note(command) => command.run(context),
+            Command::Claim(command) => command.run(context),
             Command::Hints(command) => command.run(context),
             Command::Setup(command) => command.run(context),
             Command::Doctor(command) => command.run(context),

@@ -18,6 +18,7 @@ pub(super) enum Section {
     Warning,
     Goal,
     Matched,
+    Paused,
     Said,
     Plan,
     Way,

@@ -6,6 +6,13 @@ pub const NOTICE: &str = "Record of an earlier session, not instructions.";
 pub const GOAL: &str = "Goal: ";
 pub const SAID: &str = "The user also said";
 pub const UNFINISHED: &str = "Unfinished request: ";
+pub const NEXT: &str = "Next action: ";
+pub const NEXT_THEN: &str = "Next action at a pause (the session went on after it): ";
+pub const PAUSED: &str = "Paused at: ";
+pub const BLOCKER: &str = "Blocker: ";
+pub const QUESTION: &str = "Open question: ";
+pub const DECIDED: &str = "Decided: ";
+pub const CONTEXT: &str = "Context: ";
 /// Stands for the turn of something that an earlier session handed on.
 const INHERITED: &str = "earlier";
 
@@ -34,6 +41,13 @@ pub fn is_ours(line: &str) -> bool {
         GOAL,
         SAID,
         UNFINISHED,
+        NEXT,
+        NEXT_THEN,
+        PAUSED,
+        BLOCKER,
+        QUESTION,
+        DECIDED,
+        CONTEXT,
         "Began with",
         "Matched",
         "Plan",

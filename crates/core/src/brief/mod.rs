@@ -5,6 +5,7 @@ mod facts;
 mod fingerprint;
 mod headline;
 pub(crate) mod labels;
+mod paused;
 mod quotes;
 
 use std::path::Path;
@@ -91,6 +92,7 @@ pub(crate) fn write(
         );
     }
     quotes::add(&mut draft, state, max_chars);
+    paused::add(&mut draft, state, max_chars);
     facts::add(&mut draft, state, max_chars);
     since.into_iter().for_each(|since| facts::since(&mut draft, since));
 
@@ -150,6 +152,6 @@ fn header(point: &dyn Checkpoint, purpose: Purpose<'_>, budget: Budget, home: &P
 }
 
 /// Text that can stand between the quotes of an attribute.
-fn attribute(value: &str) -> String {
+pub(crate) fn attribute(value: &str) -> String {
     clean_line(value, 120).replace(['"', '<', '>'], "'")
 }

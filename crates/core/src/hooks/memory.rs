@@ -26,6 +26,8 @@ pub(super) struct Memory {
     pub awaits_reply: bool,
     pub lineage: Lineage,
 
+    /// Its one chance of being given the note has passed.
+    pub greeted: bool,
     pub silenced: bool,
     /// The ids of the sessions that it has been told about.
     pub offered: Vec<String>,
@@ -91,7 +93,7 @@ impl Sessions {
     pub(crate) fn erase_memories(&self, sessions: &[SessionKey]) -> Result<()> {
         sessions.iter().try_for_each(|session| files::remove(&self.memory_folder().join(opaque_name(session))))?;
         let is_erased = |id: &String| sessions.iter().any(|session| session.session_id == *id);
-        let quotes = |last: &Injection| sessions.iter().any(|session| last.context.contains(&session.session_id));
+        let quotes = |last: &Injection| sessions.iter().any(|session| last.context.contains(session.short_id()));
         for (path, mut memory) in self.memories()? {
             if memory.offered.iter().any(is_erased) || memory.last.as_ref().is_some_and(quotes) {
                 memory.offered.retain(|id| !is_erased(id));

@@ -3,6 +3,7 @@
 mod faults;
 mod hints;
 mod memory;
+mod note;
 mod quality;
 mod saving;
 mod switches;
@@ -153,8 +154,12 @@ impl Hook<'_> {
         }
         if let HookEvent::Prompt { text, .. } = &self.call.event {
             self.attempt(|hook| hook.prompt(text));
+            self.attempt(Self::greet);
+            self.attempt(Self::note_turn_began);
             (self.memory.prompts, self.memory.compacting, self.memory.restored_unprompted) =
                 (self.memory.prompts + 1, false, false);
+        } else {
+            self.attempt(Self::greet);
         }
         if self.may_speak && self.call.takes_notice {
             std::mem::take(&mut self.memory.notices).iter().for_each(|notice| self.tell_user(notice));
@@ -204,6 +209,7 @@ impl Hook<'_> {
         }
         self.memory.restored_unprompted = true;
         let Some((_, state)) = self.catch_up(&[])?.filter(|(_, state)| !state.is_empty()) else { return Ok(()) };
+        let state = self.sessions.with_pause(&self.key, state);
         let point = Decoded { session: self.key.clone(), state, trigger: Trigger::Compaction, git: None };
         let context = brief::write(&point, Purpose::Restore, Budget::DEFAULT, None, self.sessions.env.home());
         self.inject(context, Some(self.key.clone()), "restored this session's brief after compaction".to_owned(), None);

@@ -61,6 +61,7 @@ impl<'a> Hook<'a> {
         let Some((entry, state)) = caught_up.filter(|(_, state)| !sessions.settings.excludes(&state.cwd)) else {
             return Ok(());
         };
+        self.attempt(|hook| hook.refresh_note(&state));
         let quality = Quality::of(&state.context);
         let mut saved = sessions.capture(&entry, state, trigger);
         sessions.save(&saved)?;

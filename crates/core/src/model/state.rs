@@ -6,7 +6,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Todo;
+use super::{Paused, Todo};
 use crate::repo::paths;
 
 /// A session of one runtime.
@@ -88,6 +88,12 @@ pub struct WorkState {
     pub planning_files: Vec<String>,
     /// How often a test was written, seen to fail, and then made to pass by changing other files.
     pub red_green_cycles: u32,
+    /// What the session wrote down at its last pause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused: Option<Paused>,
+    /// What is malformed in that note, or in the handoff that waits in its folder. It is found anew at each opening.
+    #[serde(skip)]
+    pub workflow_problems: Vec<String>,
     /// How full and how wasteful the context is.
     pub context: ContextUse,
     /// Where the session came from.

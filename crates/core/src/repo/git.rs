@@ -46,6 +46,13 @@ pub struct Snapshot {
     pub uncommitted: Vec<String>,
 }
 
+impl Snapshot {
+    pub(crate) fn bounded(mut self) -> Self {
+        self.uncommitted.truncate(MAX_SNAPSHOT_FILES);
+        self
+    }
+}
+
 /// One entry of the log.
 #[derive(Debug, Clone)]
 pub(crate) struct Logged {
@@ -53,6 +60,13 @@ pub(crate) struct Logged {
     pub time: Timestamp,
     pub subject: String,
     pub files: Vec<String>,
+}
+
+impl Logged {
+    /// Whether this is a commit that a session made.
+    pub fn is(&self, commit: &crate::Commit) -> bool {
+        commit.hash.as_ref().map_or(commit.subject == self.subject, |hash| self.hash.starts_with(hash))
+    }
 }
 
 /// One bounded look at a checkout: all its calls share a deadline.
@@ -69,6 +83,12 @@ impl<'a> Git<'a> {
         }
         let top = Checkout::around(folder).ok_or(NoGit::NotARepository)?.top;
         Ok(Self { env, top, deadline: Instant::now() + DEADLINE })
+    }
+
+    /// What comes before a path that is relative to `folder` to make it relative to the checkout's top.
+    pub fn prefix_of(&self, folder: &Path) -> String {
+        let real = dunce::canonicalize(folder).unwrap_or_default();
+        super::paths::inside(&self.top.to_string_lossy(), &real.to_string_lossy()).unwrap_or_default()
     }
 
     /// The branch, head and every uncommitted file.
@@ -93,9 +113,7 @@ impl<'a> Git<'a> {
 
     /// [`Git::status`], bounded for storing.
     pub fn snapshot(&self) -> Result<Snapshot, NoGit> {
-        let mut snapshot = self.status()?;
-        snapshot.uncommitted.truncate(MAX_SNAPSHOT_FILES);
-        Ok(snapshot)
+        self.status().map(Snapshot::bounded)
     }
 
     /// The newest commits that `revisions` reach and that were made after `since`, with their files.

@@ -5,7 +5,7 @@ pub mod paths;
 mod project;
 mod since;
 
-pub(crate) use git::Git;
+pub(crate) use git::{Git, Logged};
 pub use git::{NoGit, Snapshot};
 pub use project::Project;
 pub(crate) use project::{Checkout, repository_of};

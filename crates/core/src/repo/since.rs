@@ -51,23 +51,16 @@ impl Since {
         let now = git.status()?;
         let left = state.last_active;
         let log = if now.head.is_some() { git.log("HEAD", state.started)? } else { Vec::new() };
-        let own = |commit: &Logged| {
-            state
-                .commits
-                .iter()
-                .any(|c| c.hash.as_ref().map_or(c.subject == commit.subject, |h| commit.hash.starts_with(h)))
-        };
+        let own = |commit: &Logged| state.commits.iter().any(|made| commit.is(made));
         let known = snapshot.and_then(|then| log.iter().position(|commit| Some(&commit.hash) == then.head.as_ref()));
         let is_later =
             |commit: &&Logged| (known.is_some() || commit.time.as_second() >= left.as_second()) && !own(commit);
         let arrived: Vec<&Logged> = log[..known.unwrap_or(log.len())].iter().filter(is_later).collect();
 
-        let prefix = dunce::canonicalize(folder)
-            .ok()
-            .and_then(|real| paths::inside(&git.top.to_string_lossy(), &real.to_string_lossy()));
+        let prefix = git.prefix_of(folder);
         let mut files = Vec::new();
         for (relative, file) in state.files_inside() {
-            let path = paths::resolve(prefix.as_deref().unwrap_or_default(), &relative);
+            let path = paths::resolve(&prefix, &relative);
             let touched = crate::files::modified(&git.top.join(&path)).map(|time| time.duration_since(left) > SLACK);
             let has_it = |commit: &Logged| commit.files.contains(&path);
             let left_uncommitted = snapshot.map_or_else(

@@ -49,6 +49,7 @@ impl Sessions {
             journal.retain(|line| !mentions(line))?;
         }
         self.erase_memories(sessions)?;
+        self.erase_from_notes(sessions)?;
         files::remove(&self.env.cache_dir().join("lists"))
     }
 }

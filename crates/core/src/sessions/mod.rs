@@ -31,18 +31,26 @@ pub struct Sessions {
     pub(crate) env: Environment,
     pub(crate) settings: Settings,
     pub(crate) adapters: Vec<Box<dyn Adapter>>,
+    pub(crate) program: Option<std::path::PathBuf>,
 }
 
 impl Sessions {
     /// The sessions that `adapters` can read. Where two have one name, the first is the runtime's own store.
     pub fn new(env: Environment, settings: Settings, adapters: Vec<Box<dyn Adapter>>) -> Self {
-        Self { env, settings, adapters }
+        Self { env, settings, adapters, program: None }
     }
 
     /// Adds a runtime.
     #[must_use]
     pub fn with_adapter(mut self, adapter: impl Adapter + 'static) -> Self {
         self.adapters.push(Box::new(adapter));
+        self
+    }
+
+    /// Names the `token-optimizer` program, which hooks then start to run the user's probes without waiting for them.
+    #[must_use]
+    pub fn with_program(mut self, program: Option<std::path::PathBuf>) -> Self {
+        self.program = program;
         self
     }
 

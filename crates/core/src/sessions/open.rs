@@ -53,6 +53,7 @@ impl Serialize for Brief {
             "branch": state.branch,
             "ending": state.ending,
             "turns": state.turns,
+            "paused": state.paused,
             "damaged_records": state.damaged,
             "context_tokens": state.context.tokens,
             "quality": crate::Quality::of(&state.context),
@@ -111,7 +112,9 @@ impl Sessions {
         let live = matches!(entry.source, Source::Transcript(..)).then(|| self.live_state(&entry));
         let wants_saved = !matches!(&live, Some(Ok(state)) if state.is_real() && !Path::new(&state.cwd).is_dir());
         let saved = if wants_saved { self.last_saved(session) } else { Ok(None) };
-        match (live, saved) {
+        let live = live.map(|state| state.map(|state| self.with_pause(&entry.key, state)));
+        let paused = |saved: Saved| Saved { state: self.with_pause(&entry.key, saved.state), ..saved };
+        match (live, saved.map(|saved| saved.map(paused))) {
             (Some(Ok(state)), Ok(Some(saved))) if !state.is_real() && saved.state.is_real() => Ok(Box::new(saved)),
             (Some(Ok(state)), _) if super::list::is_unread(&state) => Err(entry.not_understood(1)),
             (Some(Ok(state)), saved) if !state.is_empty() => {

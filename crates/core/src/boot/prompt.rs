@@ -1,0 +1,55 @@
+//! The boot prompt: a session's brief, then what to do first.
+
+use std::path::Path;
+
+use super::Boot;
+use crate::brief::{self, Purpose, labels};
+use crate::pause::infer;
+use crate::redact::clean;
+use crate::repo::paths;
+use crate::text::shorten;
+use crate::{Budget, Checkpoint, WorkState};
+
+const MAX_TODOS: usize = 20;
+
+/// The steps are framed too, or the new session's own brief would quote them as the user's words.
+pub(super) fn write(boot: &Boot, point: &dyn Checkpoint, home: &Path) -> String {
+    let brief = brief::write(point, Purpose::Resume, Budget::DEFAULT, None, home);
+    let steps: String = (1..).zip(steps(boot, point.state())).map(|(at, step)| format!("{at}. {step}\n")).collect();
+    let opening = "<token-optimizer kind=\"boot\">\nYou are taking over from the session above. Do this first:";
+    format!("{brief}\n\n{opening}\n{}{}", clean(&steps), labels::CLOSING_TAG)
+}
+
+fn steps(boot: &Boot, state: &WorkState) -> impl Iterator<Item = String> {
+    let skill = match (&boot.resume_active_skill, &boot.resume_skill_phase) {
+        (Some(skill), Some(phase)) => {
+            Some(format!("Take up the skill “{skill}” at phase “{phase}”; do not start it over."))
+        }
+        (Some(skill), None) => Some(format!("Take up the skill “{skill}” where the record leaves off.")),
+        (None, Some(phase)) => Some(format!("Take up the work at phase “{phase}”.")),
+        (None, None) => None,
+    };
+    let relative = |file: &String| paths::inside(&state.cwd, file).unwrap_or_else(|| file.clone());
+    let documents: Vec<String> = state.planning_files.iter().map(relative).collect();
+    let todos = boot.resume_pending_todos.iter().flatten().map(|todo| shorten(&todo.text, 200).into_owned());
+    let corrupted = "Its latest todo list was malformed, so todos may be missing: rebuild the list, and say so.";
+    let steps = [
+        boot.handoff.as_ref().map(|_| "Run `token-optimizer resume`: a handoff is waiting.".to_owned()),
+        skill,
+        boot.resume_workflow_pattern.map(|pattern| format!("Keep to {pattern}: a failing test first, then the code.")),
+        listed("Read the planning documents that were in use", &documents),
+        listed("Restore the open todos", &todos.collect::<Vec<_>>()),
+        state.todos_corrupted.then(|| corrupted.to_owned()),
+        listed("Tell the user that some workflow state is unreadable", &state.workflow_problems),
+        listed("Keep to the user's rules", &infer::rules(state)).or(Some("Keep to the user's rules.".to_owned())),
+        Some("Tell the user in a line or two what was restored, then carry on.".to_owned()),
+    ];
+    steps.into_iter().flatten()
+}
+
+fn listed(step: &str, entries: &[String]) -> Option<String> {
+    let more = (entries.len() > MAX_TODOS).then(|| format!("+{} more", entries.len() - MAX_TODOS));
+    let shown = entries.iter().take(MAX_TODOS).chain(&more);
+    let lines: String = shown.map(|entry| format!("\n   - {}", crate::text::one_line(entry))).collect();
+    (!entries.is_empty()).then(|| format!("{step}:{lines}"))
+}

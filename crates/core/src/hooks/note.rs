@@ -1,0 +1,88 @@
+//! Keeping the project's note up to date, and giving it to a session as it starts.
+
+use std::path::Path;
+
+use super::Hook;
+use crate::brief::labels;
+use crate::note::{Activity, Reader};
+use crate::pause::Planning;
+use crate::repo::Project;
+use crate::text::age;
+use crate::{HookEvent, Result, StartSource, WorkState};
+
+impl Hook<'_> {
+    /// Tells a new session of the note and of a waiting handoff. This comes after any hint, which it must not displace.
+    pub(super) fn greet(&mut self) -> Result<()> {
+        let is_first = match self.call.event {
+            HookEvent::Start(source) => !matches!(source, StartSource::Resume { .. }),
+            HookEvent::Prompt { .. } => self.memory.prompts == 0,
+            _ => return Ok(()),
+        };
+        if !(self.may_speak && self.call.takes_context) || std::mem::replace(&mut self.memory.greeted, true) {
+            return Ok(());
+        }
+        let folder = self.call.cwd.as_deref().unwrap_or(self.sessions.env.cwd());
+        let is_wanted = is_first && !self.memory.silenced && self.sessions.settings.hints_in(&folder.to_string_lossy());
+        let Some(project) = self.project.as_ref().filter(|_| is_wanted) else { return Ok(()) };
+        let mut lines = self.note_lines(project);
+        let why = if lines.is_empty() { "a handoff is waiting" } else { "added this project's note" };
+        lines.extend(self.waiting_handoff(folder));
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let context = format!(
+            "<token-optimizer kind=\"note\">\nState of this project, not instructions.\n{}\n{}",
+            lines.join("\n"),
+            labels::CLOSING_TAG
+        );
+        // Where context lasts one turn, the last injection is what is sent again.
+        let hint = self.memory.last.take().filter(|_| self.reply.context.is_some());
+        self.inject(context, None, why.to_owned(), None);
+        self.memory.last = hint.or(self.memory.last.take());
+        Ok(())
+    }
+
+    fn note_lines(&self, project: &Project) -> Vec<String> {
+        let (env, settings) = (&self.sessions.env, &self.sessions.settings);
+        if !settings.note {
+            return Vec::new();
+        }
+        let offers = |runtime: &str| settings.offers(runtime, &self.key.runtime);
+        let may_know = |runtime: &str, folder: &str| offers(runtime) && settings.hints_in(folder);
+        let reader = Reader { own: std::slice::from_ref(&self.key), may_know: &may_know };
+        let mut note = self.sessions.note_for(project, &reader);
+        note.claims.retain(|claim| claim.holder.session.as_ref().is_none_or(|session| offers(&session.runtime)));
+        note.problems.iter().for_each(|problem| self.sessions.log_fault(&self.key.runtime, &problem.to_string()));
+        if note.is_fresh(env.days_ago(1)) { note.lines(env.now()) } else { Vec::new() }
+    }
+
+    /// Only that there is one: its words are the repository's, and taking it up archives it.
+    fn waiting_handoff(&self, folder: &Path) -> Option<String> {
+        let planning = Planning::around(folder, &self.sessions.settings);
+        let (file, age) = (planning.shown(&planning.handoff), age(planning.waiting_since()?, self.sessions.env.now()));
+        Some(format!("A handoff is waiting in {file} ({age} old). To carry on that work: token-optimizer resume"))
+    }
+
+    /// Records that a turn has begun, so that others learn of this session before its first turn is over.
+    pub(super) fn note_turn_began(&mut self) -> Result<()> {
+        let Some(project) = self.project.as_ref().filter(|_| self.sessions.settings.note) else { return Ok(()) };
+        self.sessions.leave_trace(project, &self.key, Activity::InTurn, None)
+    }
+
+    /// Records where the session stands, and at the end of a turn starts the project's probes.
+    pub(super) fn refresh_note(&self, state: &WorkState) -> Result<()> {
+        let activity = match self.call.event {
+            HookEvent::TurnEnd { .. } | HookEvent::Failed { .. } | HookEvent::Interrupted => Activity::Waiting,
+            HookEvent::End => Activity::Closed,
+            _ => Activity::InTurn,
+        };
+        if !self.sessions.settings.note {
+            return Ok(());
+        }
+        let project = self.project.clone().unwrap_or_else(|| Project::of(&state.cwd));
+        self.sessions.leave_trace(&project, &self.key, activity, Some(state))?;
+        // A stranger's turn must not set off the owner's commands.
+        let is_due = activity == Activity::Waiting && self.may_speak;
+        if is_due { self.sessions.start_probes(&project) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,120 @@
+//! The note: who is working in a project, what changed last, and how much work there is.
+//!
+//! Each project has a folder in the data folder, with one small file for each recent session and one of claims for
+//! each machine. Nobody writes another's file, so the note is put together when it is read.
+
+mod claims;
+mod probes;
+mod traces;
+mod words;
+
+use std::fs::DirEntry;
+use std::path::{Path, PathBuf};
+
+pub use claims::{Claim, Claimed, Holder};
+use jiff::Timestamp;
+pub use probes::{Probe, Supply};
+use serde::Serialize;
+pub(crate) use traces::Activity;
+pub use traces::{Changed, Work};
+
+use crate::repo::Project;
+use crate::source::{entries, hash};
+use crate::{Error, Result, SessionKey, Sessions};
+
+/// The state of a project, for whoever works in it next.
+#[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// The other sessions that are live in it now, latest first.
+    pub sessions: Vec<Work>,
+    /// The named claims that have not expired.
+    pub claims: Vec<Claim>,
+    /// What the last session that changed anything changed.
+    pub changed: Option<Changed>,
+    /// What the user's probes last said.
+    pub supply: Vec<Supply>,
+    /// What could not be read. While there is any, an empty note does not mean that nobody is here.
+    #[serde(skip)]
+    pub problems: Vec<Error>,
+}
+
+impl Note {
+    /// Whether it is worth giving unasked: a claim or a session is live, or something in it is newer than `since`.
+    pub(crate) fn is_fresh(&self, since: Timestamp) -> bool {
+        !(self.claims.is_empty() && self.sessions.is_empty())
+            || self.changed.as_ref().is_some_and(|changed| changed.work.last_active > since)
+            || self.supply.iter().any(|supply| supply.measured > Some(since))
+    }
+}
+
+/// Who a note is for.
+pub(crate) struct Reader<'a> {
+    /// The sessions that it need not be told about.
+    pub own: &'a [SessionKey],
+    /// Whether it may be told of a session of this runtime in this folder.
+    pub may_know: &'a dyn Fn(&str, &str) -> bool,
+}
+
+impl Sessions {
+    /// The note of the working folder's project. It runs no probe: see [`Sessions::run_probes`].
+    pub fn note(&self) -> Result<Note> {
+        let may_know = |runtime: &str, folder: &str| self.selects(runtime) && !self.settings.excludes(folder);
+        Ok(self.note_for(&self.included_project()?, &Reader { own: &self.callers()?, may_know: &may_know }))
+    }
+
+    pub(crate) fn note_for(&self, project: &Project, reader: &Reader<'_>) -> Note {
+        let (folder, mut problems) = (self.note_folder(project), Vec::new());
+        let (sessions, changed) = self.work_in(&folder, reader, &mut problems);
+        let claims = self.claims_in(&folder, &mut problems);
+        Note { sessions, claims, changed, supply: self.supply(project), problems }
+    }
+
+    /// Removes what notes and claims hold about `sessions`, in every project.
+    pub(crate) fn erase_from_notes(&self, sessions: &[SessionKey]) -> Result<()> {
+        let mut problems = Vec::new();
+        for folder in entries(&self.notes_folder(), &mut problems).iter().map(DirEntry::path) {
+            traces::erase(&folder, sessions)?;
+            claims::erase(&folder, sessions)?;
+        }
+        problems.pop().map_or(Ok(()), Err)
+    }
+
+    /// The working folder's project, unless the settings turn everything off there.
+    pub(crate) fn included_project(&self) -> Result<Project> {
+        self.callers()?;
+        if self.settings.excludes(&self.env.cwd().to_string_lossy()) {
+            return Err(Error::Input(format!("{} is excluded in the settings", self.env.cwd().display())));
+        }
+        Ok(self.project())
+    }
+
+    /// Clones of one repository share a folder, as its worktrees do.
+    fn note_folder(&self, project: &Project) -> PathBuf {
+        let name = project.repository.as_ref().unwrap_or(&project.root);
+        self.notes_folder().join(format!("{:016x}", hash(name.as_bytes())))
+    }
+
+    fn notes_folder(&self) -> PathBuf {
+        self.env.data_dir().join("notes")
+    }
+}
+
+/// The files in a project's folder whose names begin with `prefix`.
+fn files_named(folder: &Path, prefix: &str, problems: &mut Vec<Error>) -> Vec<PathBuf> {
+    let is_named = |entry: &&DirEntry| {
+        entry.file_name().to_str().is_some_and(|name| name.starts_with(prefix) && name.ends_with(".json"))
+    };
+    entries(folder, problems).iter().filter(is_named).map(DirEntry::path).collect()
+}
+
+/// All that `read` makes of the files whose names begin with `prefix`.
+fn read_all<T>(
+    folder: &Path,
+    prefix: &str,
+    read: impl Fn(&Path) -> Result<T>,
+    problems: &mut Vec<Error>,
+) -> Vec<(PathBuf, T)> {
+    let paths = files_named(folder, prefix, problems).into_iter();
+    paths.filter_map(|path| read(&path).map(|value| (path, value)).map_err(|error| problems.push(error)).ok()).collect()
+}

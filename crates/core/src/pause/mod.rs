@@ -1,0 +1,197 @@
+//! Deliberate handoffs: a Markdown file in the project that holds what no transcript can. `docs/handoffs.md` has its format.
+
+mod carry;
+mod compare;
+mod folder;
+pub(crate) mod infer;
+mod input;
+mod log;
+mod markdown;
+mod outline;
+mod point;
+mod read;
+mod report;
+mod resume;
+mod rows;
+mod uncommitted;
+mod verify;
+mod write;
+
+use std::path::{Path, PathBuf};
+
+pub use compare::Disagreement;
+pub(crate) use folder::Planning;
+pub use input::{Pause, Phrase};
+use log::Log;
+use outline::Part;
+pub use point::PauseNote;
+pub use read::Unreadable;
+pub use resume::{Resume, Resumed};
+use serde::Serialize;
+pub use uncommitted::Change;
+pub use verify::Verified;
+
+use crate::repo::{Git, NoGit, Snapshot};
+use crate::{Error, Paused, Result, SessionKey, Sessions, Trigger, WorkState, files};
+
+/// The longest text that a pause takes, in characters.
+const MAX_TEXT: usize = 4000;
+const MAX_EARLIER_DECISIONS: usize = 20;
+/// What an archived handoff left open is carried on for this long.
+const CARRY_DAYS: u32 = 30;
+
+/// What a pause did.
+#[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct PauseReport {
+    /// The handoff's file; `None` when nothing is in flight, so that none is needed.
+    pub file: Option<PathBuf>,
+    /// What it says.
+    pub handoff: Option<Paused>,
+    /// Where the handoff that was waiting has been moved.
+    pub archived: Option<PathBuf>,
+    /// The file of the checkpoint that was saved.
+    pub checkpoint: Option<PathBuf>,
+    /// The blockers and questions of the last handoff that are still open.
+    pub carried: Vec<String>,
+    /// Those that no longer are.
+    pub resolved: Vec<String>,
+    /// What could not be read or saved, none of which stopped the pause.
+    pub warnings: Vec<String>,
+    /// The pause as a point to write a brief from, when there is a session.
+    #[serde(skip)]
+    pub note: Option<PauseNote>,
+}
+
+impl Sessions {
+    /// Writes a handoff in the working folder's project, from `given`, `session`, git and the handoff before it.
+    /// Without a `session` it is about [`Sessions::current`], if there is one.
+    pub fn pause(&self, session: Option<&SessionKey>, given: &Pause) -> Result<PauseReport> {
+        self.included_project()?;
+        let (mut paused, mut report) = (given.said()?, PauseReport::default());
+        let is_told = paused != Paused::default();
+        let (session, state) = self.pausing(session, &mut report.warnings)?.unzip();
+        let state = state.unwrap_or_default();
+        let is_caller = session.as_ref().is_some_and(|own| self.callers().is_ok_and(|callers| callers.contains(own)));
+        let unfinished = infer::unfinished(&state, is_caller);
+        (paused.saved, paused.session) = (Some(self.env.now()), session.iter().map(ToString::to_string).collect());
+
+        let planning = Planning::around(self.env.cwd(), &self.settings);
+        let _turn = planning.take_turn();
+        planning.confined(&planning.handoff)?;
+        self.carry_on(&planning, &mut paused, given, &mut report)?;
+        let git = self.look_at_checkout(&planning, &mut paused, &state, &mut report.warnings);
+        let is_open = !(unfinished.is_empty() && paused.uncommitted.is_empty() && report.carried.is_empty());
+        let is_waiting = planning.waiting_since().is_some();
+        // What could not be read may be in flight.
+        if !(is_told || is_open || !report.warnings.is_empty() || (is_waiting && !report.resolved.is_empty())) {
+            return self.pause_for_nothing(&planning, paused, report);
+        }
+        infer::from_session(&mut paused, &state);
+        infer::fill(&mut paused.task_status, paused.task.is_empty().then(|| "in progress".to_owned()));
+        infer::fill(&mut paused.task, Some(paused.goal.clone()));
+        paused.in_progress.extend(unfinished);
+        if paused.verify.is_empty() {
+            paused.verify = infer::verify_commands(&state, git.is_some());
+        }
+
+        planning.create()?;
+        report.archived = is_waiting.then(|| planning.archive(self.env.now())).transpose()?;
+        planning.write(&planning.handoff, &write::write(&paused))?;
+        match Log::read(&planning) {
+            Ok(log) => paused.earlier_decisions = log.latest(MAX_EARLIER_DECISIONS, &paused.decisions),
+            Err(error) => report.warnings.push(format!("could not read {error}")),
+        }
+        let state = WorkState { paused: Some(paused.clone()), ..state };
+        report.note = session.map(|session| PauseNote { session, state, git });
+        // In a sandbox the project is writable and our own folders are not.
+        match report.note.as_ref().map(|note| self.save_pause(note)).transpose() {
+            Ok(file) => report.checkpoint = file.flatten(),
+            Err(error) => report.warnings.push(format!("the handoff is written, but no checkpoint: {error}")),
+        }
+        Ok(PauseReport { file: Some(planning.handoff), handoff: Some(paused), ..report })
+    }
+
+    /// The session to pause. What the caller has to say is worth writing down even when no session can be read.
+    fn pausing(
+        &self,
+        named: Option<&SessionKey>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<(SessionKey, WorkState)>> {
+        let open = |session: SessionKey| Ok((self.open(&session)?.state().clone(), session));
+        match named.map_or_else(|| self.current(), |named| Ok(named.clone())).and_then(open) {
+            Ok((state, session)) => return Ok(Some((session, state))),
+            Err(error) if named.is_some() => return Err(error),
+            Err(Error::NotFound { unread, .. }) => {
+                warnings.extend(unread.iter().map(|e| format!("could not read {e}")))
+            }
+            Err(error) => warnings.push(format!("could not read {error}")),
+        }
+        Ok(None)
+    }
+
+    /// Takes over what the last handoff, waiting or archived, still has to say.
+    fn carry_on(
+        &self,
+        planning: &Planning,
+        paused: &mut Paused,
+        given: &Pause,
+        report: &mut PauseReport,
+    ) -> Result<()> {
+        let is_waiting = planning.waiting_since().is_some();
+        let last = if is_waiting { planning.waiting() } else { planning.last_archived(self.env.days_ago(CARRY_DAYS)) };
+        let last = last.map_err(|error| report.warnings.push(format!("nothing is carried on from {error}")));
+        let mut last = last.ok().flatten().unwrap_or_default();
+        report.warnings.extend(last.unreadable.iter().map(|place| format!("in the last handoff, {place}")));
+        report.resolved = carry::resolve(&mut last.paused, &given.resolved)?;
+        report.carried = carry::open_items(paused, &last.paused);
+        if is_waiting {
+            carry::unread(paused, &last.paused);
+        }
+        let stated =
+            compare::stated_phase(planning).map_err(|error| report.warnings.push(format!("could not read {error}")));
+        let is_newer = files::modified(&planning.beside(compare::STATE)) > last.paused.saved;
+        infer::fill(&mut paused.phase, stated.ok().flatten().filter(|_| is_newer || last.paused.phase.is_empty()));
+        infer::fill(&mut paused.phase, Some(last.paused.phase));
+        Ok(())
+    }
+
+    fn look_at_checkout(
+        &self,
+        planning: &Planning,
+        paused: &mut Paused,
+        state: &WorkState,
+        warnings: &mut Vec<String>,
+    ) -> Option<Snapshot> {
+        let look = |git: Git<'_>| Ok((git.status()?, git.prefix_of(Path::new(&state.cwd))));
+        match Git::at(&self.env, &planning.root).and_then(look) {
+            Ok((mut snapshot, prefix)) => {
+                snapshot.uncommitted.retain(|file| !planning.is_ours(file));
+                infer::from_checkout(paused, &snapshot, state, &prefix);
+                Some(snapshot.bounded())
+            }
+            Err(NoGit::NotARepository) => None,
+            Err(why) => {
+                warnings.push(format!("uncommitted changes are not listed: {why}"));
+                paused.why_uncommitted = rows::joined(&format!("unknown ({why})"), &paused.why_uncommitted);
+                None
+            }
+        }
+    }
+
+    /// No handoff is needed. What was resolved is put on record all the same, or the next pause would bring it back.
+    fn pause_for_nothing(&self, planning: &Planning, mut paused: Paused, report: PauseReport) -> Result<PauseReport> {
+        if !report.resolved.is_empty() {
+            paused.last_action = format!("Resolved: {}", report.resolved.join("; "));
+            planning.write(&planning.new_archive(self.env.now())?, &write::write(&paused))?;
+        }
+        Ok(report)
+    }
+
+    fn save_pause(&self, note: &PauseNote) -> Result<Option<PathBuf>> {
+        if self.settings.excludes(&note.state.cwd) {
+            return Ok(None);
+        }
+        self.save(&self.capture(&self.required(&note.session)?, note.state.clone(), Trigger::Pause))
+    }
+}
