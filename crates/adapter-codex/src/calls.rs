@@ -213,7 +213,7 @@ impl Decoder<'_> {
         self.state.messages.awaits_shell_twin = source == "user_shell";
         let outcome = match (&*text(event.status), event.exit_code) {
             ("declined", _) => Outcome::Refused,
-            (_, code) => code.map_or(Outcome::Unknown, Printed::exit),
+            (_, code) => code.map_or(Outcome::Unknown, Outcome::of_exit),
         };
         let output = event.aggregated_output.into();
         // A command that is killed when Codex exits is not activity.

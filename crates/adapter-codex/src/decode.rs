@@ -60,6 +60,8 @@ pub(crate) struct Turn {
     pub begun: bool,
     /// It produced a plan or a review, which `last_agent_message` does not count.
     pub concluded: bool,
+    /// A heartbeat or an automation opened it, so the first words of the user open a turn of their own.
+    pub scheduled: bool,
     pub planning: bool,
     pub imported: bool,
 }

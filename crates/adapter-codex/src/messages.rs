@@ -116,15 +116,16 @@ impl Decoder<'_> {
     }
 
     fn user_said(&mut self, words: &str, inserted: &[String]) {
-        let mid_turn = self.state.turn.open && self.state.turn.begun;
+        let mid_turn = self.state.turn.open && self.state.turn.begun && !self.state.turn.scheduled;
         let said = wrappers::user_text(words, inserted);
         if matches!(said, Said::Injected) || mid_turn && matches!(said, Said::Scheduled) {
             return;
         }
         self.stamp();
         self.state.turn.begun = true;
+        self.state.turn.scheduled = matches!(said, Said::Scheduled);
         self.state.messages.prompted = true;
-        if !mid_turn && !matches!(said, Said::Scheduled) {
+        if !mid_turn && !self.state.turn.scheduled {
             self.settle_plan();
         }
         let prompt = |text| Event::Prompt { text, speaker: Speaker::User };

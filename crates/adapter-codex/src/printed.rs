@@ -14,9 +14,6 @@ const DECODED_UP_TO: usize = 2048;
 /// Room for the header lines.
 const HEADER_BYTES: usize = 128;
 
-/// The exit code that Codex gives a command which it stopped for taking too long.
-const TIMED_OUT: i64 = 124;
-
 const REFUSALS: [&str; 4] = ["rejected by user", "Rejected(", "patch rejected", "blocked by PreToolUse hook"];
 
 /// A command's result.
@@ -46,13 +43,9 @@ struct Metadata {
 }
 
 impl<'a> Printed<'a> {
-    pub fn exit(code: i64) -> Outcome {
-        if code == TIMED_OUT { Outcome::Unknown } else { Outcome::of_exit(code) }
-    }
-
-    /// Output that says nothing about how its command ended.
-    pub fn plain(output: Output<'a>) -> Self {
-        Self { outcome: None, exited: false, handle: None, output }
+    /// Output without an exit code.
+    pub fn plain(outcome: Option<Outcome>, output: Output<'a>) -> Self {
+        Self { outcome, exited: false, handle: None, output }
     }
 
     /// The text for [`Printed::of`]; `None` for a long success, which most of a rollout's bytes are.
@@ -73,11 +66,11 @@ impl<'a> Printed<'a> {
             let outcome = if REFUSALS.iter().any(|refusal| opening.contains(refusal)) {
                 Some(Outcome::Refused)
             } else if let Some((_, code)) = opening.split_once("sandbox denied exec error, exit code: ") {
-                code.split(',').next().and_then(|code| code.parse().ok()).map(Self::exit)
+                code.split(',').next().and_then(|code| code.parse().ok()).map(Outcome::of_exit)
             } else {
                 opening.starts_with("aborted").then_some(Outcome::Unknown)
             };
-            Self { outcome, ..Self::plain(Output::Text(text)) }
+            Self::plain(outcome, Output::Text(text))
         })
     }
 
@@ -101,7 +94,7 @@ impl<'a> Printed<'a> {
     }
 
     fn ended(code: Option<i64>, handle: Option<u64>, output: Output<'a>) -> Self {
-        let outcome = code.map(Self::exit).or(handle.map(|_| Outcome::Running));
+        let outcome = code.map(Outcome::of_exit).or(handle.map(|_| Outcome::Running));
         Self { outcome, exited: code.is_some(), handle, output }
     }
 }

@@ -17,6 +17,10 @@ use crate::wrappers::between;
 
 /// Well below the number of calls that may be open.
 const MAX_STEPS: usize = 64;
+
+/// The outcome of a command whose script ran to its end without printing the exit code.
+const NOT_PRINTED: Outcome = Outcome::Unknown;
+
 const PATCH_FAILED: &str = "apply_patch verification failed";
 
 /// A script that has not ended.
@@ -103,21 +107,22 @@ impl Decoder<'_> {
         let texts: Vec<_> = blocks.iter().filter(is_result).map(|block| block.text()).collect();
         let mut printed: Vec<Printed> =
             texts.iter().filter_map(|text| Printed::structured(text).or_else(|| Printed::headed(text))).collect();
-        let lined_up = match ending {
-            Ending::Completed => printed.len() == script.printing.len(),
-            _ => printed.len() <= script.printing.len(),
-        };
         let whole;
-        if !lined_up {
+        if ending != Ending::Completed {
+            // Only the first steps have had their turn.
+            if printed.len() > script.printing.len() {
+                return false;
+            }
+        } else if printed.len() != script.printing.len() {
             let plain = |block: &Raw<'_>| block.json() != r#""{}""#;
             let blocks: Vec<Raw> = blocks.iter().copied().filter(plain).collect();
             printed = match (blocks.len(), script.printing.len()) {
                 (blocks_len, steps) if blocks_len == steps => {
-                    blocks.iter().map(|&block| Printed::plain(Output::Json(block))).collect()
+                    blocks.iter().map(|&block| Printed::plain(Some(NOT_PRINTED), Output::Json(block))).collect()
                 }
                 (_, 1) => {
                     whole = blocks.iter().map(|block| block.text()).collect::<Vec<_>>().join("\n");
-                    vec![Printed::plain(Output::Text(&whole))]
+                    vec![Printed::plain(Some(NOT_PRINTED), Output::Text(&whole))]
                 }
                 _ => Vec::new(),
             };
@@ -159,6 +164,7 @@ impl Decoder<'_> {
                     Outcome::Failed(None)
                 }
                 Kind::Patch(_) if ending == Ending::Completed => Outcome::Succeeded,
+                Kind::Command(_) if ending == Ending::Completed => NOT_PRINTED,
                 Kind::Plan if ending == Ending::Completed || patch_failed => Outcome::Succeeded,
                 _ => Outcome::Unknown,
             };

@@ -11,13 +11,21 @@ use serde_json::Value;
 use tokens::Token::{self, Mark, Word};
 use values::{Scope, group_length, nesting, split};
 
+/// Far more than a model writes, since a string of any length is one token. Unclosed brackets take quadratic time.
+const MAX_TOKENS: usize = 4096;
+
 /// Loops within loops are followed this far.
 const MAX_NESTING: usize = 4;
+
+/// The most tokens that a loop's variables take.
+const MAX_PATTERN: usize = 32;
 
 /// Each `tools.<name>(<argument>)` in `source`, in order.
 pub(crate) fn tool_calls(source: &str) -> Vec<(&str, Value)> {
     let mut finder = Finder { scope: Scope::new(), calls: Vec::new() };
-    finder.scan(&tokens::tokens(source), 0);
+    let mut code = tokens::tokens(source);
+    code.truncate(MAX_TOKENS);
+    finder.scan(&code, 0);
     finder.calls
 }
 
@@ -112,12 +120,12 @@ impl<'a> Finder<'a> {
 /// `for (const pattern of list) body`, at the start of `code`.
 fn for_loop<'c, 'a>(code: &'c [Token<'a>]) -> Option<Loop<'c, 'a>> {
     let [Word("for"), Mark(b'('), Word("const" | "let" | "var"), ..] = code else { return None };
+    let of = code[3..].iter().take(MAX_PATTERN).position(|token| *token == Word("of"))?;
     let head_end = 1 + group_length(&code[1..]);
     let head = inside(&code[1..]).get(1..)?;
-    let of = head.iter().position(|token| *token == Word("of"))?;
     let rest = &code[head_end..];
     let body = &rest[..if rest.first() == Some(&Mark(b'{')) { group_length(rest) } else { statement_length(rest) }];
-    Some(Loop { list: &head[of + 1..], pattern: &head[..of], body, length: head_end + body.len() })
+    Some(Loop { list: head.get(of + 1..)?, pattern: &head[..of], body, length: head_end + body.len() })
 }
 
 /// `.map(pattern => body)` at the start of `code`, on the list that ends `before`.
@@ -154,4 +162,75 @@ fn statement_length(code: &[Token]) -> usize {
         ends
     };
     code.iter().position(ends).unwrap_or(code.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn commands(source: &str) -> Vec<String> {
+        tool_calls(source).iter().map(|(_, argument)| argument["cmd"].as_str().unwrap_or("?").to_owned()).collect()
+    }
+
+    #[test]
+    fn what_the_source_fixes_is_recovered() {
+        let cases: [(&str, &[&str]); 11] = [
+            (r#"text(await tools.exec_command({"cmd": "a \"é\"\n\u00e9\x41", tty: true,}))"#, &["a \"é\"\néA"]),
+            ("const d = 'src'\nconst cmd = `ls ${d}/` + \"x\"\nawait tools.exec_command({cmd})", &["ls src/x"]),
+            (r"tools.exec_command({cmd: String.raw`rg '\d'`})", &[r"rg '\d'"]),
+            (r#"tools.exec_command({cmd: ["a", "b"].join(" && ")})"#, &["a && b"]),
+            ("const base = {cmd: 'a'}; tools.exec_command({...base, tty: true})", &["a"]),
+            ("await Promise.all(['a', 'b'].map(async (cmd, i) => tools.exec_command({cmd})))", &["a", "b"]),
+            (
+                "const l = [['x', 'a'], ['y', 'b']]; for (const [n, cmd] of l) { tools.exec_command({cmd}) }",
+                &["a", "b"],
+            ),
+            (
+                "for (const s of [{c: 'a'}]) await tools.exec_command({cmd: s.c}); tools.exec_command({cmd: 'b'})",
+                &["a", "b"],
+            ),
+            ("// tools.exec_command({cmd: 'a'})\n/* tools.x() */ text(\"tools.exec_command({cmd: 'b'})\")", &[]),
+            (r#"x.filter(t => /["'/]/.test(t)); tools.exec_command({cmd: 'a'})"#, &["a"]),
+            ("const n = a / 2; tools.exec_command({cmd: 'a/b'})", &["a/b"]),
+        ];
+        for (source, expected) in cases {
+            assert_eq!(commands(source), expected, "{source}");
+        }
+    }
+
+    #[test]
+    fn what_is_computed_is_not_guessed() {
+        for source in [
+            "tools.exec_command({cmd: 'rm ' + JSON.stringify(name)})",
+            "tools.exec_command({cmd: `rm ${await pick()}`})",
+            "tools.exec_command({cmd: 'a'.replace('a', 'b')})",
+            "tools.exec_command({cmd: ok ? 'a' : 'b'})",
+            "let cmd = 'a'; cmd += flag; tools.exec_command({cmd})",
+            "let cmd = 'a'; cmd = load('k'); tools.exec_command({cmd})",
+            "const cmd = 'a'; found.map(cmd => tools.exec_command({cmd}))",
+            "const l = ['a']; l.push(other); l.map(cmd => tools.exec_command({cmd}))",
+            "wrap(['a']).map(cmd => tools.exec_command({cmd}))",
+        ] {
+            assert_eq!(commands(source), ["?"], "{source}");
+        }
+    }
+
+    #[test]
+    fn work_is_bounded() {
+        let call = "tools.exec_command({cmd: a})";
+        for growth in ["a = a + a;", "a = [a, a];", "a = [a];"] {
+            assert_eq!(commands(&format!("let a = 'x'; {} {call}", growth.repeat(100))), [""; 0]);
+        }
+        assert_eq!(commands(&format!("tools.exec_command({}", "[".repeat(50_000))), ["?"]);
+        assert_eq!(commands(&"for (const a of ".repeat(50_000)), [""; 0]);
+    }
+
+    #[test]
+    fn a_script_cut_anywhere_gives_no_other_command() {
+        let source = r"const l = ['é\u{1F600}']; /é[/]/; for (const c of l) { tools.exec_command({cmd: `${c}`}) }";
+        assert_eq!(commands(source), ["é😀"]);
+        for (at, _) in source.char_indices() {
+            assert!(commands(&source[..at]).iter().all(|it| it == "?" || it == "é😀"), "{}", &source[..at]);
+        }
+    }
 }

@@ -41,6 +41,7 @@ impl Scope<'_> {
     fn sum(&mut self, code: &[Token]) -> Option<Value> {
         self.spend(code.len())?;
         match split(code, b'+')[..] {
+            [] => None,
             [term] => self.term(term),
             ref terms => {
                 let strings = terms.iter().map(|term| Some(self.term(term)?.as_str()?.to_owned()));
