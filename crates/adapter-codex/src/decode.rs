@@ -10,6 +10,7 @@ use crate::messages::Messages;
 use crate::store::{Store, created};
 use crate::subagents::{Child, Review};
 use crate::wire::{Git, Record, is_bookkeeping, parse, text};
+use crate::wrappers::between;
 
 /// A fork's copy of its parent is written at once; anything later than this is the fork's own.
 const COPYING_TAKES: SignedDuration = SignedDuration::from_secs(2);
@@ -38,6 +39,20 @@ impl State {
     /// False until the header has said how to read the file, and while a question's text is held for its answer.
     pub fn can_be_stored(&self) -> bool {
         self.header_seen && !self.calls.holds_text()
+    }
+
+    /// Whether the line that begins with `head` is instructions, or only repeats what an event has said.
+    pub fn has_no_use_for(&self, kind: &str, head: &str) -> bool {
+        match kind {
+            "message" => {
+                head.contains(r#""role":"developer""#)
+                    || self.messages.has_events && head.contains(r#""role":"assistant""#)
+            }
+            "function_call_output" | "custom_tool_call_output" => {
+                between(head, r#""call_id":""#, "\"").is_some_and(|id| self.calls.open.iter().all(|call| call.id != id))
+            }
+            _ => false,
+        }
     }
 }
 

@@ -123,7 +123,8 @@ fn play(decoder: &mut Decoder, mut lines: Lines, end: Option<u64>, undone: Optio
             decoder.provisional();
         }
         while ranges.next_if(|range| range.end <= number).is_some() {}
-        if ranges.peek().is_some_and(|range| range.contains(&number)) || can_skip(&line) {
+        let is_undone = ranges.peek().is_some_and(|range| range.contains(&number));
+        if is_undone || can_skip(&line, |kind, head| decoder.state.has_no_use_for(kind, head)) {
             continue;
         }
         rollback = false;

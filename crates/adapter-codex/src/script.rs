@@ -17,10 +17,6 @@ use crate::wrappers::between;
 
 /// Well below the number of calls that may be open.
 const MAX_STEPS: usize = 64;
-
-/// The outcome of a command whose script ran to its end without printing the exit code.
-const NOT_PRINTED: Outcome = Outcome::Unknown;
-
 const PATCH_FAILED: &str = "apply_patch verification failed";
 
 /// A script that has not ended.
@@ -118,11 +114,11 @@ impl Decoder<'_> {
             let blocks: Vec<Raw> = blocks.iter().copied().filter(plain).collect();
             printed = match (blocks.len(), script.printing.len()) {
                 (blocks_len, steps) if blocks_len == steps => {
-                    blocks.iter().map(|&block| Printed::plain(Some(NOT_PRINTED), Output::Json(block))).collect()
+                    blocks.iter().map(|&block| Printed::plain(Some(Outcome::Unrecorded), Output::Json(block))).collect()
                 }
                 (_, 1) => {
                     whole = blocks.iter().map(|block| block.text()).collect::<Vec<_>>().join("\n");
-                    vec![Printed::plain(Some(NOT_PRINTED), Output::Text(&whole))]
+                    vec![Printed::plain(Some(Outcome::Unrecorded), Output::Text(&whole))]
                 }
                 _ => Vec::new(),
             };
@@ -164,7 +160,7 @@ impl Decoder<'_> {
                     Outcome::Failed(None)
                 }
                 Kind::Patch(_) if ending == Ending::Completed => Outcome::Succeeded,
-                Kind::Command(_) if ending == Ending::Completed => NOT_PRINTED,
+                Kind::Command(_) if ending == Ending::Completed => Outcome::Unrecorded,
                 Kind::Plan if ending == Ending::Completed || patch_failed => Outcome::Succeeded,
                 _ => Outcome::Unknown,
             };

@@ -262,11 +262,16 @@ pub(crate) fn glance(line: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// Whether a line can go unparsed: it is bookkeeping, looks whole, and has no other record glued to it.
-pub(crate) fn can_skip(line: &Line) -> bool {
+/// Room for the short fields that come before a payload's content.
+const HEAD_BYTES: usize = 256;
+
+/// Whether a line can go unparsed: it looks whole, has no other record glued to it, and is bookkeeping or
+/// `superfluous`, which is given its type and its first bytes.
+pub(crate) fn can_skip(line: &Line, superfluous: impl Fn(&str, &str) -> bool) -> bool {
     static NEXT_RECORD: LazyLock<Finder> = LazyLock::new(|| Finder::new(OPENING));
     let Cow::Borrowed(text) = line.text else { return false };
-    glance(text).is_some_and(|(_, kind)| is_bookkeeping(kind))
+    let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
+    glance(head).is_some_and(|(_, kind)| is_bookkeeping(kind) || superfluous(kind, head))
         && text.trim_end().ends_with('}')
         && NEXT_RECORD.find(&text.as_bytes()[1..]).is_none()
 }

@@ -34,9 +34,9 @@ fn an_exit_code_is_known_only_if_it_was_printed() {
     let (ok, bad) = (r#"{"exit_code":0,"output":"A"}"#, r#"{"exit_code":1,"output":"B"}"#);
     let cases: [(&[&str], [&str; 2]); 4] = [
         (&[ok, "a label", bad], ["s#0 Succeeded A", "s#1 Failed(Some(1)) B"]),
-        (&["A", r#"{"exit_code":1}"#], ["s#0 Unknown A", r#"s#1 Unknown {"exit_code":1}"#]),
-        (&["A and B"], ["s#0 Unknown", "s#1 Unknown"]),
-        (&[bad], ["s#0 Unknown", "s#1 Unknown"]),
+        (&["A", r#"{"exit_code":1}"#], ["s#0 Unrecorded A", r#"s#1 Unrecorded {"exit_code":1}"#]),
+        (&["A and B"], ["s#0 Unrecorded", "s#1 Unrecorded"]),
+        (&[bad], ["s#0 Unrecorded", "s#1 Unrecorded"]),
     ];
     for (blocks, expected) in cases {
         assert_eq!(steps(&[custom("s", "exec", TWO), printed("s", "completed", blocks)])[2..], expected);
