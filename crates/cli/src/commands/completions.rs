@@ -25,6 +25,8 @@ impl Completions {
         // The generator panics when it cannot write, as into a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "token-optimizer", &mut script);
-        Ok(io::stdout().lock().write_all(&script)?)
+        // For bash it spells a hyphenated name in two ways, so that no flag of any command would be completed.
+        let script = String::from_utf8_lossy(&script).replace("token__subcmd__optimizer", "token__optimizer");
+        Ok(io::stdout().lock().write_all(script.as_bytes())?)
     }
 }

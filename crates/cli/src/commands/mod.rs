@@ -8,6 +8,8 @@ mod hints;
 mod mcp;
 mod note;
 mod pick;
+#[cfg(test)]
+mod reference;
 mod resume_lean;
 mod search;
 mod setup;

@@ -78,3 +78,23 @@ fn restore_on_signal() -> io::Result<()> {
     });
     Ok(())
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// A panic ends the process, so the test runs itself again to have one.
+    #[test]
+    fn a_panic_on_any_thread_leaves_the_screen_before_its_message() {
+        if std::env::var_os("PANIC_NOW").is_some() {
+            restore_on_panic();
+            TAKEN.store(true, Ordering::SeqCst);
+            return drop(std::thread::spawn(|| panic!("a job broke")).join());
+        }
+        let mut again = process::Command::new(std::env::current_exe().unwrap());
+        let output = again.args(["a_panic_on_any_thread", "--nocapture"]).env("PANIC_NOW", "1").output().unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(101));
+        assert!(stderr.split_once("\x1b[?1049l").is_some_and(|(_, after)| after.contains("a job broke")), "{stderr:?}");
+    }
+}

@@ -1,4 +1,9 @@
 //! What the real binary does, in a cleared environment.
 
+mod completions;
+mod launch;
+mod mcp;
+mod picker;
+mod sample;
 mod support;
 mod usage;
