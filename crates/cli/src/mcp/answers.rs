@@ -1,7 +1,9 @@
 //! What the tools answer, as text for a model.
 
-use token_optimizer::redact::clean_line;
-use token_optimizer::{Budget, Candidate, Error, Found, Line, Query, Result, Scope, SessionKey, Sessions, text};
+use token_optimizer::redact::{clean, clean_line};
+use token_optimizer::{
+    Budget, Candidate, Error, Found, Line, Pause, Phrase, Query, Result, Scope, SessionKey, Sessions, text,
+};
 
 use super::requests::{self, MAX_BUDGET, MAX_SESSIONS};
 use crate::{output, table};
@@ -46,6 +48,34 @@ pub fn show(sessions: &Sessions, request: &requests::Show) -> Result<String> {
     Ok(NOTICE.to_owned() + &lines.iter().map(line).collect::<String>())
 }
 
+pub fn pause(sessions: &Sessions, request: requests::Pause) -> Result<String> {
+    fn entries<T: Phrase>(phrases: &[String]) -> Vec<T> {
+        phrases.iter().map(|phrase| T::from_phrase(phrase)).collect()
+    }
+    let pause = Pause {
+        next: Some(request.next),
+        decisions: entries(&request.decisions),
+        blockers: entries(&request.blockers),
+        questions: entries(&request.questions),
+        context: request.context,
+        resolved: request.resolved,
+        ..Pause::default()
+    };
+    let report = sessions.pause(None, &pause)?;
+    let mut reply = report.file.map_or("No handoff is needed.".to_owned(), |file| format!("Wrote {}", file.display()));
+    for (label, texts) in [("Resolved", report.resolved), ("Still open", report.carried), ("Warning", report.warnings)]
+    {
+        reply.extend(texts.iter().map(|text| format!("\n{label}: {text}")));
+    }
+    Ok(clean(&reply).into_owned())
+}
+
+pub fn session_init(sessions: &Sessions, request: &requests::SessionInit) -> Result<String> {
+    let binary = std::env::current_exe().map_err(Error::io("token-optimizer".as_ref()))?;
+    let boot = sessions.session_init(given(&request.prompt), &binary)?;
+    serde_json::to_string(&boot).map_err(|error| Error::format(sessions.env().cwd(), error))
+}
+
 /// An error, with what the model needs to try again.
 pub fn explain(error: &Error) -> String {
     let details = match error {
@@ -59,7 +89,7 @@ pub fn explain(error: &Error) -> String {
 }
 
 /// Models often fill an optional argument with an empty string.
-pub fn given(argument: &Option<String>) -> Option<&str> {
+fn given(argument: &Option<String>) -> Option<&str> {
     argument.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 

@@ -76,6 +76,21 @@ impl Server {
     async fn show(&self, Parameters(request): Parameters<requests::Show>, call: Call) -> Reply {
         self.answer(&call, move |sessions| answers::show(sessions, &request)).await
     }
+
+    /// Leave a handoff for the next session, in a file in this project. Use it before stopping with work unfinished,
+    /// when the user switches tools, or when the context is nearly full. Changed files, checks and todos are filled
+    /// in for you: give only what the transcript cannot show, and no secrets.
+    #[tool(annotations(destructive_hint = false, open_world_hint = false))]
+    async fn pause(&self, Parameters(request): Parameters<requests::Pause>, call: Call) -> Reply {
+        self.answer(&call, move |sessions| answers::pause(sessions, request)).await
+    }
+
+    /// At the start of a session, learn whether this project has work to take up: a session under 24 hours old, with
+    /// its brief and open todos, or a waiting handoff. It returns JSON and changes nothing.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn session_init(&self, Parameters(request): Parameters<requests::SessionInit>, call: Call) -> Reply {
+        self.answer(&call, move |sessions| answers::session_init(sessions, &request)).await
+    }
 }
 
 #[tool_handler(

@@ -54,3 +54,32 @@ pub struct Show {
     /// Instead of a turn: words to find in the session, its commands and their output included.
     pub find: Option<String>,
 }
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pause {
+    /// The next concrete step, for somebody who has not seen this conversation.
+    pub next: String,
+    /// What was decided, each as "WHAT :: WHY".
+    #[serde(default)]
+    pub decisions: Vec<String>,
+    /// What stands in the way, each as "WHAT :: WHAT IT NEEDS".
+    #[serde(default)]
+    pub blockers: Vec<String>,
+    /// Questions that nobody has answered.
+    #[serde(default)]
+    pub questions: Vec<String>,
+    /// Anything else that a successor would not know.
+    #[serde(default)]
+    pub context: Vec<String>,
+    /// Words from each blocker or question of an earlier handoff that is no longer open. The others are carried on.
+    #[serde(default)]
+    pub resolved: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SessionInit {
+    /// The user's first words, which may ask to carry on or to start fresh.
+    pub prompt: Option<String>,
+}

@@ -84,7 +84,10 @@ fn start_own(home: &Home, at: Timestamp) {
 fn the_tools_are_few_and_described() {
     let listed = Client::named("test", &home()).ask("tools/list", json!({}));
     let tools = listed["result"]["tools"].as_array().unwrap();
-    assert_eq!(tools.iter().map(|tool| &tool["name"]).collect::<Vec<_>>(), ["brief", "list", "search", "show"]);
+    assert_eq!(
+        tools.iter().map(|tool| &tool["name"]).collect::<Vec<_>>(),
+        ["brief", "list", "pause", "search", "session_init", "show"]
+    );
     for tool in tools {
         let arguments = tool["inputSchema"]["properties"].as_object().into_iter().flatten().map(|(_, schema)| schema);
         assert!(arguments.chain([tool]).all(|described| described["description"].is_string()), "{tool}");
@@ -192,4 +195,20 @@ fn what_could_not_be_read_is_named() {
     let mut client = Client::named("test", &home);
     client.says("search", json!({"query": "kubernetes"}), "opencode.db");
     client.says("brief", json!({}), "opencode.db");
+}
+
+#[test]
+fn one_agent_pauses_and_the_next_is_told() {
+    let home = home();
+    let mut client = Client::named("test", &home);
+    let pause = json!({"next": "Raise PermissionError", "decisions": ["Three attempts :: the upstream bans more"]});
+    client.says("pause", pause, "Wrote ");
+    let mut boot = |prompt: &str| {
+        serde_json::from_str::<Value>(&client.call("session_init", json!({"prompt": prompt})).unwrap()).unwrap()
+    };
+    let told = boot("where were we?");
+    assert_eq!(told["resume_session_id"], RETRY);
+    let handoff = std::fs::read_to_string(told["handoff"].as_str().unwrap()).unwrap();
+    assert!(handoff.contains("Raise PermissionError") && handoff.contains("the upstream bans more"), "{handoff}");
+    assert_eq!(boot("start fresh")["resume_available"], false);
 }
