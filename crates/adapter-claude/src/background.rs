@@ -10,6 +10,7 @@ use crate::calls::{Kind, id_text};
 use crate::held::{key, push_bounded};
 use crate::outcome::{leading_number, of_status, opening};
 use crate::reader::Reader;
+use crate::skim;
 use crate::subagents::Sent;
 use crate::wire::{Block, Details, Row};
 use crate::words::{element, unescape};
@@ -64,10 +65,10 @@ impl Reader<'_> {
         row: &Row<'_>,
         ended: Outcome,
     ) -> Outcome {
-        let text = opening(block.content);
+        let text = || opening(block.content);
         let launched = match kind {
             Kind::Command if ended == Outcome::Succeeded => {
-                let task = details.background_task_id.as_deref().or_else(|| background_id(text));
+                let task = details.background_task_id.as_deref().or_else(|| background_id(text()));
                 task.map(|task| (task.to_owned(), Work::Command))
             }
             Kind::Workflow => details.task_id.map(|task| {
@@ -77,7 +78,7 @@ impl Reader<'_> {
             }),
             Kind::Agent { .. } | Kind::Skill => {
                 let is_async = details.status.as_deref().is_some_and(|status| status.ends_with("_launched"))
-                    || text.starts_with("Async agent launched");
+                    || text().starts_with("Async agent launched");
                 // A subagent that was stopped or failed is not named, and neither is one inside another's file.
                 let agent = details.agent_id.as_deref().map(str::to_owned).or_else(|| match kind {
                     Kind::Agent { call, prompt } => self.agent_of_call(call, *prompt, row.time().filter(|_| !is_async)),
@@ -105,7 +106,7 @@ impl Reader<'_> {
     fn foreground_report(&mut self, agent: Option<&str>, details: &Details<'_>, block: &Block<'_>) {
         // A teammate's launch has a status of its own, and no report.
         if details.status.as_deref().is_none_or(|status| status == "completed") {
-            let text = Output::from(details.content.or(block.content)).text();
+            let text = skim::output(details.content.or(block.content)).text();
             self.report(agent, text.split("\nagentId: ").next().unwrap_or_default());
         }
     }
@@ -145,13 +146,14 @@ impl Reader<'_> {
         let (Some(task), Some(outcome)) = (task, status.as_deref().and_then(|status| of_status(status, code))) else {
             return;
         };
-        self.finish(task, outcome, output.into(), row.time());
+        self.finish(task, outcome, skim::output(output), row.time());
         if outcome == Outcome::Succeeded && matches!(self.find_job(task), Some(Job { work: Work::Agent(_), .. })) {
-            self.report(Some(task), &Output::from(output).text());
+            self.report(Some(task), &skim::output(output).text());
         }
     }
 
-    fn finish(&mut self, task: &str, outcome: Outcome, output: Output<'_>, at: Option<Timestamp>) {
+    /// Sends the work and the last result of `task`, as far as they have not been sent.
+    pub fn finish(&mut self, task: &str, outcome: Outcome, output: Output<'_>, at: Option<Timestamp>) {
         let Some(job) = self.find_job(task) else { return };
         let (call, work) = (job.call.take(), job.work.clone());
         match work {
@@ -164,7 +166,9 @@ impl Reader<'_> {
 
     fn report(&mut self, agent: Option<&str>, text: &str) {
         let text = text.trim();
-        if text.is_empty() || self.in_subagent() {
+        // A subagent that the service cut off still counts as completed, with the error as its report.
+        let is_error = ["API Error", "You've hit your "].iter().any(|start| text.starts_with(start));
+        if text.is_empty() || is_error || self.in_subagent() {
             return;
         }
         if let Some(job) = agent.and_then(|agent| self.find_job(agent)) {

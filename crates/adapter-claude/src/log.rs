@@ -8,7 +8,7 @@ use token_optimizer_core::{Cursor, Listing, Result, SessionLog, SessionRef, Sink
 
 use crate::reader::{self, Source};
 use crate::wire::Row;
-use crate::{Claude, rows, store};
+use crate::{Claude, rows, skim, store};
 
 /// How many lines of bookkeeping may come before the first row with a folder.
 const HEAD_LINES: usize = 64;
@@ -41,7 +41,7 @@ impl SessionLog for Claude {
         let mut lines = Lines::open(&session.path).ok()?;
         for _ in 0..HEAD_LINES {
             let line = lines.next_line().ok()??;
-            if let Ok(Row { cwd: Some(cwd), .. }) = serde_json::from_str(&line.text) {
+            if let Some(Row { cwd: Some(cwd), .. }) = skim::parse(&line.text) {
                 return Some(cwd.to_string());
             }
         }
@@ -57,7 +57,7 @@ impl SessionLog for Claude {
 fn last_message(lines: &str) -> Option<Timestamp> {
     let mut latest = None;
     for line in lines.lines().rev() {
-        let Ok(row) = serde_json::from_str::<Row<'_>>(line) else { continue };
+        let Some(row) = skim::parse::<Row<'_>>(line) else { continue };
         if row.is_sidechain != Some(true) && rows::is_message(&row) {
             latest = latest.max(row.time());
             if &*row.kind == "assistant" && row.texts().next().is_some() {

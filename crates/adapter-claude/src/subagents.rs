@@ -4,12 +4,13 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use token_optimizer_core::source::{Lines, Raw};
+use token_optimizer_core::source::Lines;
 use token_optimizer_core::{Event, Result};
 
 use crate::background::{Job, Work};
 use crate::calls::Kind;
 use crate::reader::Reader;
+use crate::skim::{self, Json};
 use crate::wire::{Progress, Row};
 use crate::words::{self, Said};
 use crate::{agent_files, store};
@@ -37,13 +38,11 @@ impl Reader<'_> {
 
     /// Early 2.1 releases repeat subagents' rows inside `progress` rows.
     pub fn progress(&mut self, row: &Row<'_>) {
-        // Most are about a hook or a command, and not worth decoding.
-        let data = row.data.filter(|data| data.json().contains("\"agentId\""));
-        if let Some(progress) = data.and_then(Raw::parse::<Progress<'_>>)
-            && progress.message.has_tools()
-            && self.relies_on_copies(&progress.agent_id)
+        if let Some(Progress { agent_id: Some(agent), message: Some(copy) }) = row.data.and_then(Json::parse)
+            && copy.has_tools()
+            && self.relies_on_copies(&agent)
         {
-            self.copied_row(&progress.agent_id, &progress.message);
+            self.copied_row(&agent, &copy);
         }
     }
 
@@ -122,7 +121,7 @@ impl Reader<'_> {
         let (mut count, mut woken, mut torn) = (0, false, false);
         while let Some(line) = lines.next_line()? {
             if count >= skip {
-                line.records(|record: Result<Row<'_>, _>| match record {
+                skim::records(&line, |record: Result<Row<'_>, _>| match record {
                     Ok(row) if count > 0 && is_later_prompt(&row, until) => woken = true,
                     Ok(row) => self.subagent_row(&row),
                     Err(_) if !line.finished => torn = true,
