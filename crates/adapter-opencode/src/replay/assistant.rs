@@ -43,7 +43,7 @@ impl Replay<'_> {
             // The list is for the whole step. It goes first, so that a check or a commit that ends the same
             // command does not look older than the changes.
             if call.may_write() && !changed.is_empty() {
-                let action = Action::Edit(std::mem::take(&mut changed));
+                let action = Action::Observed(std::mem::take(&mut changed));
                 self.sink.event(Event::Tool { action, outcome: Outcome::Succeeded, output: Output::NONE });
             }
             // Some providers number their calls afresh in every request.

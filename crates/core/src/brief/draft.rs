@@ -9,7 +9,7 @@ use super::{Budget, labels};
 use crate::text;
 
 /// A quotation that is worth less than this is not worth a successor's attention, even with room to spare.
-const MIN_WORTH: f32 = 0.25;
+const MIN_WORTH: f32 = 0.4;
 const MIN_NOVELTY: f32 = 0.25;
 
 /// The parts of a brief, in order.
@@ -17,6 +17,7 @@ const MIN_NOVELTY: f32 = 0.25;
 pub(super) enum Section {
     Warning,
     Goal,
+    Unfinished,
     Matched,
     Paused,
     Said,
@@ -25,7 +26,6 @@ pub(super) enum Section {
     Summary,
     Facts,
     LastReply,
-    Unfinished,
     Status,
 }
 
@@ -155,7 +155,14 @@ impl Draft {
                 out = out + &label + "\n";
             }
             for line in section.chunk_by(|a, b| a.line == b.line) {
-                out = out + if is_list { "- " } else { &label } + &join(line) + "\n";
+                let start = if is_list {
+                    "- "
+                } else if line[0].role == Role::Line {
+                    ""
+                } else {
+                    &label
+                };
+                out = out + start + &join(line) + "\n";
             }
         }
         out

@@ -7,6 +7,8 @@ use crate::{Break, Passage, PassageKind, WorkState, text};
 const TITLE_CHARS: usize = 100;
 /// A goal takes sentences until it has this many words.
 const GOAL_WORDS: usize = 7;
+/// It takes further ones, short of the first rule, while it stays within this size.
+const GOAL_BYTES: usize = 220;
 const WHOLE_PROMPT_CHARS: usize = 150;
 /// Only a session longer than this is taken to have rolled on to other work.
 const ROLLING_TURNS: u32 = 10;
@@ -28,7 +30,7 @@ pub(crate) fn title(state: &WorkState) -> String {
     let goal = goal(state, start);
     let name = state.name.clone().filter(|_| start == 0);
     let title = name.unwrap_or_else(|| match goal {
-        Some(goal) if !goal.is_vague => goal.text,
+        Some(goal) if !goal.is_vague => without_links(&goal.text),
         Some(goal) => describe(state, start).map_or(goal.text, |(description, _)| description),
         None => describe(state, start)
             .map(|(text, _)| text)
@@ -86,7 +88,11 @@ fn goal_in(at: usize, passage: &Passage) -> Option<Goal> {
     let enough = if passage.text.chars().count() <= WHOLE_PROMPT_CHARS { usize::MAX / 4 } else { GOAL_WORDS };
     let (mut parts, mut words, mut used) = (Vec::new(), 0, 0);
     for (index, sentence) in sentences.iter().enumerate().take(12) {
-        if words >= enough && !parts.last().is_some_and(|last: &&str| last.ends_with(':')) || words >= 3 * enough {
+        let has_room =
+            parts.iter().chain([&sentence.text.as_str()]).map(|part| part.len()).sum::<usize>() <= GOAL_BYTES;
+        let goes_on = has_room && sentence.style == Style::Text && !sentence.cues.has(Cue::Rule);
+        let is_introduced = parts.last().is_some_and(|last: &&str| last.ends_with(':')) && words < 3 * enough;
+        if words >= enough && !goes_on && !is_introduced {
             break;
         }
         let is_aside = sentence.style == Style::Pasted
@@ -141,6 +147,17 @@ fn describe(state: &WorkState, start: usize) -> Option<(String, &'static str)> {
             .or_else(|| opening(PassageKind::Aside))
             .map(|sentence| (sentence.text, "the agent said"))
     })
+}
+
+/// In a title, the end of an address says enough.
+fn without_links(sentence: &str) -> String {
+    let short =
+        |word: &str| if word.contains("://") { word.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1) } else { 0 };
+    sentence
+        .split(' ')
+        .map(|word| word[short(word)..].trim_start_matches(|c| c == '/' && word.contains("://")))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn telling_words(sentence: &str) -> usize {

@@ -117,7 +117,8 @@ impl Roles {
             _ if is(self.last_reply) => (Section::LastReply, 2.0),
             _ if is(self.last_full_reply) => (Section::Way, 1.4),
             PassageKind::Aside => (Section::Way, 0.4 + 0.5 * fading(3.0)),
-            PassageKind::Report => (Section::Way, 0.35),
+            // A later reply has said what mattered in a report.
+            PassageKind::Report => (Section::Way, if self.last_full_reply > Some(at) { 0.2 } else { 0.35 }),
             PassageKind::Summary => (Section::Summary, 0.3),
             _ => (Section::Way, 0.5 + 0.7 * fading(5.0)),
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Distiller, Entry};
 use crate::redact::{clean, clean_line};
+use crate::repo::paths;
 use crate::shell::{Effect, Script};
 use crate::source::hash;
 use crate::{Action, Check, Ending, Outcome, Output, PassageKind, Todo, TodoStatus, Verdict, WorkState, text};
@@ -28,7 +29,8 @@ pub(super) struct Calls {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Waiting {
     id: u64,
-    turn: u32,
+    /// Its turn, until a result says that it went to the background.
+    silent_since: Option<u32>,
     request: Request,
 }
 
@@ -37,6 +39,7 @@ struct Waiting {
 enum Request {
     Read(String),
     Edit(Vec<String>),
+    Observed(Vec<String>),
     Run(Script),
     Skill(String),
     Plan(String),
@@ -57,8 +60,10 @@ impl Calls {
 
     /// A check of the last turn that never returned is the last check, and its result is unknown.
     pub fn report_unfinished(&self, state: &mut WorkState) {
-        let scripts =
-            self.waiting.iter().filter(|waiting| waiting.turn == state.turns && state.ending != Ending::Finished);
+        let scripts = self
+            .waiting
+            .iter()
+            .filter(|waiting| waiting.silent_since == Some(state.turns) && state.ending != Ending::Finished);
         let steps = scripts
             .filter_map(|waiting| if let Request::Run(script) = &waiting.request { Some(&script.steps) } else { None });
         if let Some(command) = steps
@@ -86,7 +91,7 @@ impl Distiller<'_> {
             self.keep_working();
         }
         if let Some(request) = self.understand(action) {
-            self.wait(Waiting { id: hash(id.as_bytes()), turn: self.fold.state.turns, request });
+            self.wait(Waiting { id: hash(id.as_bytes()), silent_since: Some(self.fold.state.turns), request });
         }
     }
 
@@ -95,7 +100,7 @@ impl Distiller<'_> {
         let call = waiting.iter().rposition(|waiting| waiting.id == id).and_then(|at| waiting.remove(at));
         self.conclude(call.as_ref().map(|call| &call.request), outcome, output);
         if let Some(call) = call.filter(|_| outcome == Outcome::Running) {
-            self.wait(call);
+            self.wait(Waiting { silent_since: None, ..call });
         }
     }
 
@@ -112,6 +117,8 @@ impl Distiller<'_> {
 
     fn understand(&mut self, action: Action<'_>) -> Option<Request> {
         self.fold.state.calls += 1;
+        self.fold.state.turns = self.fold.state.turns.max(1);
+        self.fold.sees_subagents |= self.in_subagent;
         let place = &mut self.fold.place;
         let path = |path: &str| clean(&place.resolve(path)).replace(['\n', '\t'], " ");
         Some(match action {
@@ -119,12 +126,13 @@ impl Distiller<'_> {
             Action::Edit(files) => {
                 Request::Edit(files.iter().filter(|file| !file.is_empty()).map(|file| path(file)).collect())
             }
+            Action::Observed(files) => Request::Observed(files.iter().map(|file| path(file)).collect()),
             Action::Run { command, cwd } => {
                 if self.tap.wants_commands(self.fold.state.turns) {
                     self.tap.entry(self.fold.state.turns, Entry::Command, &clean(command));
                 }
                 let folder = path(cwd.unwrap_or_default());
-                let script = Script::parse(command, &folder);
+                let script = Script::parse(command, &folder, place.home().unwrap_or(&folder));
                 script.folders.iter().chain([&folder]).for_each(|folder| place.visit(folder));
                 Request::Run(script)
             }
@@ -161,17 +169,16 @@ impl Distiller<'_> {
                 self.ran(script, outcome, output);
             }
             Some(Request::MalformedTodos) => self.fold.state.todos_corrupted = true,
-            Some(request) if matches!(outcome, Outcome::Succeeded | Outcome::Unrecorded) => {
-                self.apply(request, output.size())
-            }
+            Some(request) if matches!(outcome, Outcome::Succeeded | Outcome::Unrecorded) => self.apply(request, output),
             _ => {}
         }
     }
 
-    fn apply(&mut self, request: &Request, size: usize) {
+    fn apply(&mut self, request: &Request, output: Output<'_>) {
         let (state, ids) = (&mut self.fold.state, &mut self.fold.todo_ids);
         match request {
-            Request::Read(path) => self.read(path, size),
+            Request::Read(path) => self.read(path, output),
+            Request::Observed(paths) => self.observe(paths),
             Request::Edit(paths) => paths.iter().for_each(|path| self.change(path, false)),
             Request::Skill(name) => self.use_skill(name.clone()),
             Request::Plan(plan) => self.keep(PassageKind::Plan, plan, None),
@@ -205,8 +212,11 @@ impl Distiller<'_> {
         }
     }
 
-    fn read(&mut self, path: &str, size: usize) {
-        self.note_planning_file(path);
+    fn read(&mut self, path: &str, output: Output<'_>) {
+        let size = output.size();
+        if self.note_planning_file(path) && size < USEFUL_RESULT.end {
+            self.read_plan(path, output);
+        }
         let reads = &mut self.fold.calls.reads;
         if self.in_subagent || reads.len() >= MAX_READS || size >= USEFUL_RESULT.end {
             return;
@@ -216,6 +226,23 @@ impl Distiller<'_> {
             && (edited || before == size)
         {
             self.fold.state.context.stale_bytes += before as u64;
+        }
+    }
+
+    /// A plan that the prompt points to stands for the words that the user did not have to type.
+    fn read_plan(&mut self, path: &str, output: Output<'_>) {
+        let state = &self.fold.state;
+        let turn = || state.passages.iter().rev().take_while(|passage| passage.turn == state.turns);
+        let is_named =
+            turn().any(|passage| passage.kind == PassageKind::Prompt && passage.text.contains(paths::name(path)));
+        if is_named && !self.in_subagent && turn().all(|passage| passage.kind != PassageKind::Plan) {
+            let unnumbered = |line: &'_ str| {
+                let rest = line.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
+                ["→", "\t", ": ", "| "].iter().find_map(|mark| rest.strip_prefix(mark)).unwrap_or(line).to_owned()
+            };
+            let plan: Vec<String> =
+                output.text().lines().filter(|line| !line.starts_with('<')).map(unnumbered).collect();
+            self.say(PassageKind::Plan, &plan.join("\n"));
         }
     }
 }

@@ -60,6 +60,13 @@ impl Distiller<'_> {
                 checks.push((step, command, subject));
             }
         }
+        // A check in a throw-away copy says nothing about the project.
+        if checks
+            .iter()
+            .all(|(step, ..)| step.is_in_scratch() && step.elsewhere.as_ref().is_some_and(|folder| !folder.is_empty()))
+        {
+            return;
+        }
         let (verdict, evidence) = judge(checks.iter().map(|&(step, ..)| step), outcome, &reading);
         if let Some(kind) =
             reading.failing_kind().filter(|kind| checks.iter().any(|(.., subject)| subject.kind == *kind))
@@ -78,7 +85,7 @@ impl Distiller<'_> {
                 turn,
                 edited_since: false,
             },
-            subjects: checks.iter().map(|&(.., subject)| subject.clone()).collect(),
+            subjects: checks.iter().map(|&(.., subject)| subject.narrowed(reading.failing_kind())).collect(),
             failed_tests: reading.failed,
         };
         if verdict == Verdict::Failed {

@@ -35,6 +35,8 @@ pub(crate) struct Fold {
     /// The runtime has recorded the end of the present turn.
     closed: bool,
     since_prompt: Option<Break>,
+    /// Subagents' own calls are on record, so their reports need not be searched for what they changed.
+    sees_subagents: bool,
     /// How many events were folded in, as a measure of what reading them again would cost.
     pub events: u64,
 }

@@ -38,6 +38,11 @@ impl Place {
         }
     }
 
+    /// The session's own folder, unless that has to be inferred.
+    pub fn home(&self) -> Option<&str> {
+        Some(self.first.as_str()).filter(|first| !first.is_empty() && !self.is_workspace)
+    }
+
     pub fn resolve(&self, path: &str) -> String {
         // A session that records no folder tells it only through the calls that name one.
         let base =

@@ -54,6 +54,7 @@ impl Distiller<'_> {
         if own_words.trim().is_empty() || state.passages.last().is_some_and(repeats) {
             return;
         }
+        self.fold.state.turns = self.fold.state.turns.max(1);
         self.demote_last_words();
         self.keep_working();
         self.keep(if interim { PassageKind::Aside } else { PassageKind::Reply }, &own_words, None);
@@ -85,12 +86,14 @@ impl Distiller<'_> {
         if whole.is_empty() {
             return;
         }
-        self.tap.entry(state.turns, Entry::Said(kind), whole);
+        // A goal may be set before the first prompt; turn 0 is for what was inherited.
+        let turn = state.turns.max(1);
+        self.tap.entry(turn, Entry::Said(kind), whole);
         if kind == PassageKind::Summary {
             state.passages.retain(|passage| passage.kind != kind);
         }
         let text = text::ends(whole, MAX_PASSAGE).into_owned();
-        state.passages.push(Passage { turn: state.turns, kind, text, after, condensed: None });
+        state.passages.push(Passage { turn, kind, text, after, condensed: None });
         if state.passages.len() > MAX_PASSAGES || size(state) > MAX_BYTES {
             thin(state);
         }
@@ -124,7 +127,7 @@ fn thin(state: &mut WorkState) {
             || passage.after == Some(Break::Reset);
         // What the user said fades more slowly than what the agent did.
         let half_life = if passage.kind.is_users() { 400.0 } else { 40.0 };
-        let age = (state.turns - passage.turn) as f32;
+        let age = state.turns.saturating_sub(passage.turn) as f32;
         Some(f32::from(passage.condensed?) * half_life / (half_life + age) + if is_anchor { 1000.0 } else { 0.0 })
     };
     let mut ranked: Vec<(f32, usize)> =

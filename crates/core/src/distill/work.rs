@@ -4,15 +4,20 @@ use super::{Distiller, Entry, inherit, push_bounded};
 use crate::redact::{clean, clean_line};
 use crate::repo::paths;
 use crate::shell::{Effect, Script};
-use crate::{Break, ChangedFile, Commit, Outcome, Output, Skill};
+use crate::{Break, ChangedFile, Commit, Outcome, Output, PassageKind, Skill};
 
 const MAX_FILES: usize = 2000;
+/// One command that writes more new files than this is a generator or a formatter.
+const MAX_HANDMADE: usize = 20;
 const MAX_COMMITS: usize = 100;
 const MAX_LINKS: usize = 8;
 const MAX_PLANNING_FILES: usize = 8;
 
 impl Distiller<'_> {
     pub(super) fn ran(&mut self, script: &Script, outcome: Outcome, output: Output<'_>) {
+        if let Some(folder) = &script.surveys {
+            self.confirm_reports(folder, output);
+        }
         if script.steps.is_empty() {
             return;
         }
@@ -22,6 +27,7 @@ impl Distiller<'_> {
         for (at, step) in script.steps.iter().enumerate() {
             let landed = || step.landed(outcome, &output);
             match &step.effect {
+                Effect::Commit { .. } | Effect::Switch(_) | Effect::Push if step.is_in_scratch() => {}
                 Effect::Write(path) if landed() => self.change(path, false),
                 Effect::Remove(path) if landed() => self.change(path, true),
                 Effect::Restore(path) if landed() => self.restore(path),
@@ -34,12 +40,19 @@ impl Distiller<'_> {
                     };
                     if let Some((hash, branch, subject)) = printed.next().or_else(|| Some((None, None, silent()?))) {
                         self.commit(
-                            Commit { hash, branch, subject, turn: self.fold.state.turns, pushed: false },
+                            Commit {
+                                hash,
+                                branch,
+                                subject,
+                                turn: self.fold.state.turns,
+                                pushed: false,
+                                elsewhere: step.elsewhere.clone(),
+                            },
                             *amend,
                         );
                     }
                 }
-                Effect::Switch(branch) if landed() && !self.in_subagent => {
+                Effect::Switch(branch) if landed() && !self.in_subagent && step.elsewhere.is_none() => {
                     self.fold.state.branch = Some(branch.clone())
                 }
                 Effect::Push if landed() => {
@@ -58,6 +71,66 @@ impl Distiller<'_> {
                 _ => {}
             }
         }
+        if script.steps.iter().any(|step| matches!(step.effect, Effect::Commit { .. })) {
+            self.name_files_of_folders(&output);
+        }
+    }
+
+    /// When a subagent's transcript is missing, a file counts as changed if its report names it and git lists it.
+    fn confirm_reports(&mut self, folder: &str, output: Output<'_>) {
+        let state = &self.fold.state;
+        let reports: Vec<&str> = state
+            .passages
+            .iter()
+            .filter(|passage| passage.kind == PassageKind::Report)
+            .map(|report| report.text.as_str())
+            .collect();
+        if self.fold.sees_subagents || reports.is_empty() {
+            return;
+        }
+        let output = output.text();
+        let named = output
+            .lines()
+            .take(500)
+            .filter_map(listed_change)
+            .filter(|name| reports.iter().any(|report| report.contains(paths::name(name))));
+        let confirmed: Vec<String> = named
+            .map(|name| clean(&paths::resolve(folder, name)).into_owned())
+            .filter(|path| state.files.iter().all(|file| file.path != *path))
+            .collect();
+        confirmed.iter().for_each(|path| self.change(path, false));
+    }
+
+    /// A command that moves or removes a folder names no files, but the commit that follows does.
+    fn name_files_of_folders(&mut self, output: &str) {
+        let (root, files) = (self.fold.place.resolve(""), &mut self.fold.state.files);
+        let listed = output.lines().take(500).filter_map(|line| {
+            line.strip_prefix(" delete mode ").or(line.strip_prefix(" create mode "))?.split_once(' ')
+        });
+        let mut folders = Vec::new();
+        for path in listed.map(|(_, name)| clean(&paths::resolve(&root, name)).into_owned()) {
+            let folder = files
+                .iter()
+                .find(|file| path.strip_prefix(&file.path).is_some_and(|rest| rest.starts_with('/')))
+                .cloned();
+            if let Some(folder) = folder.filter(|_| files.len() < MAX_FILES) {
+                folders.push(folder.path.clone());
+                files.retain(|file| file.path != path);
+                files.push(ChangedFile { path, ..folder });
+            }
+        }
+        files.retain(|file| !folders.contains(&file.path));
+    }
+
+    pub(super) fn observe(&mut self, paths: &[String]) {
+        let state = &mut self.fold.state;
+        let (known, new): (Vec<&String>, _) =
+            paths.iter().partition(|path| state.files.iter().any(|file| file.path == **path));
+        let is_bulk = new.len() > MAX_HANDMADE;
+        for path in new.iter().filter(|_| is_bulk).take(MAX_FILES) {
+            push_bounded(&mut state.generated, (*path).clone(), MAX_FILES);
+        }
+        known.into_iter().chain(new.into_iter().filter(|_| !is_bulk)).for_each(|path| self.change(path, false));
     }
 
     pub(super) fn change(&mut self, path: &str, removed: bool) {
@@ -93,10 +166,10 @@ impl Distiller<'_> {
         if amends {
             state.commits.pop();
         }
-        if commit.branch.is_some() && !self.in_subagent {
+        if commit.branch.is_some() && !self.in_subagent && commit.elsewhere.is_none() {
             state.branch.clone_from(&commit.branch);
         }
-        commit.branch = commit.branch.or_else(|| state.branch.clone());
+        commit.branch = commit.branch.or_else(|| state.branch.clone().filter(|_| commit.elsewhere.is_none()));
         push_bounded(&mut state.commits, commit, MAX_COMMITS);
         self.fold.since_prompt = self.fold.since_prompt.max(Some(Break::Commit));
     }
@@ -109,13 +182,17 @@ impl Distiller<'_> {
         self.fold.state.skill = Some(Skill { name, turn: self.fold.state.turns });
     }
 
-    pub(super) fn note_planning_file(&mut self, path: &str) {
+    /// Whether `path` is one.
+    pub(super) fn note_planning_file(&mut self, path: &str) -> bool {
         let lower = path.to_ascii_lowercase();
-        let Some(stem) = lower.strip_suffix(".md") else { return };
+        let Some(stem) = lower.strip_suffix(".md") else { return false };
         let telling = ["plan", "plans", "planning", "spec", "specs", "roadmap", "prd", "todo", "tasks", "design"];
-        if stem.rsplit('/').take(3).flat_map(|part| part.split(['-', '_', '.'])).any(|word| telling.contains(&word)) {
+        let is_one =
+            stem.rsplit('/').take(3).flat_map(|part| part.split(['-', '_', '.'])).any(|word| telling.contains(&word));
+        if is_one {
             push_bounded(&mut self.fold.state.planning_files, path.to_owned(), MAX_PLANNING_FILES);
         }
+        is_one
     }
 
     /// The user cleared the conversation and began another: what was open in the old one is not this one's to finish.
@@ -138,6 +215,21 @@ fn printed_commit(line: &str) -> Option<(Option<String>, Option<String>, String)
     Some((Some(hash.to_owned()), branch.map(|branch| clean(branch).into_owned()), clean_line(subject, 120)))
 }
 
+/// The path in a line of `git status`, long or short, or of `git diff --stat`.
+fn listed_change(line: &str) -> Option<&str> {
+    let short = line
+        .get(..3)
+        .filter(|code| code.ends_with(' ') && code.trim().bytes().all(|b| b"MAD?".contains(&b)) && code.trim() != "");
+    let long = ["modified:", "new file:", "deleted:"].iter().find_map(|label| line.trim_start().strip_prefix(label));
+    let counted = line.split_once(" | ").filter(|(_, count)| count.ends_with(['+', '-'])).map(|(name, _)| name);
+    short
+        .map(|_| &line[3..])
+        .or(long)
+        .or(counted)
+        .map(str::trim)
+        .filter(|name| name.contains('.') && !name.contains([' ', '{']) && !name.starts_with("..."))
+}
+
 fn is_published(line: &str) -> bool {
     line.starts_with("http")
         && !line.contains(' ')
@@ -146,6 +238,5 @@ fn is_published(line: &str) -> bool {
 
 /// Notes and temporary files: changing one does not put an earlier check in doubt.
 fn is_scratch(path: &str, folder: &str) -> bool {
-    let temporary = ["/tmp/", "/private/tmp/", "/var/folders/"].iter().any(|start| path.starts_with(start));
-    path.ends_with(".log") || (temporary && paths::inside(folder, path).is_none())
+    path.ends_with(".log") || (paths::is_temporary(path) && paths::inside(folder, path).is_none())
 }

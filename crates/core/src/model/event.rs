@@ -146,6 +146,8 @@ pub enum Action<'a> {
     Read(&'a str),
     /// Create, change, move or delete these files. A move names both ends.
     Edit(Vec<Cow<'a, str>>),
+    /// A snapshot of the work tree shows that these files changed while a command ran.
+    Observed(Vec<Cow<'a, str>>),
     /// Run a shell script.
     Run {
         /// The script, without a `bash -lc` around it.

@@ -68,6 +68,8 @@ pub struct WorkState {
     pub thinned: u32,
     /// The files that changed, in order of their first change.
     pub files: Vec<ChangedFile>,
+    /// Files that one command wrote in bulk, such as a generator's or a formatter's output. They are not in `files`.
+    pub generated: Vec<String>,
     /// The commits made, oldest first.
     pub commits: Vec<Commit>,
     /// Pull requests and issues that the session opened.
@@ -228,6 +230,9 @@ pub struct Commit {
     pub turn: u32,
     /// Whether a push followed it.
     pub pushed: bool,
+    /// The folder that it was made in, when that is outside the session's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub elsewhere: Option<String>,
 }
 
 /// A run of tests, a build, a linter or a type checker.

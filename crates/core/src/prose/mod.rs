@@ -38,6 +38,8 @@ pub(crate) fn merit(kind: PassageKind, sentence: &Sentence) -> f32 {
         return match sentence.style {
             Style::Pasted if cues.has(Cue::Failure) => 0.5,
             Style::Pasted => 0.08,
+            // A question was answered long ago, and binds nobody.
+            _ if cues.has(Cue::Question) && !is_firm => (0.8 + 0.5 * opening + stated) * substance,
             _ => (1.0 + opening + stated) * if is_firm && words > 1 { 1.0 } else { substance },
         };
     }
@@ -58,16 +60,26 @@ pub(crate) fn merit(kind: PassageKind, sentence: &Sentence) -> f32 {
         .map(|(_, w)| w)
         .sum::<f32>();
     let style = match sentence.style {
+        // By itself, an introduction promises what does not follow.
+        Style::Text | Style::Item if sentence.text.ends_with([':', '：']) && words < 9 => 0.2,
         Style::Text | Style::Item => 1.0,
-        Style::Heading => 0.6,
+        Style::Heading if words < 5 => 0.0,
+        Style::Heading => {
+            if kind == PassageKind::Plan || sentence.in_document {
+                0.7
+            } else {
+                0.4
+            }
+        }
         Style::Row => 0.6,
         Style::Pasted => 0.2,
     };
     let narration =
         if cues.has(Cue::Narration) && !cues.has(Cue::Cause) && !cues.has(Cue::Decision) { 0.45 } else { 1.0 };
+    let reasoned = if cues.has(Cue::Decision) && cues.has(Cue::Reason) { 0.9 } else { 0.0 };
     // On the way through a turn, agents mostly narrate. Only what they state there is worth keeping.
     let base = if kind == PassageKind::Aside { 0.3 } else { 0.8 + opening + if sentence.is_last { 0.25 } else { 0.0 } };
-    (base + stated.min(2.0) + under.min(0.6)) * style * substance * narration
+    (base + stated.min(2.0) + reasoned + under.min(0.6)) * style * substance * narration
 }
 
 /// Cuts a passage down to its best sentences, perhaps to none.

@@ -7,7 +7,8 @@ use crate::{Passage, PassageKind, text};
 
 /// A longer heading or introduction is a statement of its own, not a label for what follows.
 const MAX_LEAD_CHARS: usize = 60;
-const MAX_INLINE_CODE: usize = 140;
+const MAX_INLINE_CODE: usize = 200;
+const LOG_LABELS: [&str; 8] = ["error", "warning", "fatal", "remote", "info", "debug", "hint", "panic"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Style {
@@ -232,9 +233,11 @@ fn looks_pasted(line: &str) -> bool {
     let is_plain = |word: &&str| word.trim_end_matches(['.', ',']).chars().all(|c| c.is_alphabetic() || c == '\'');
     let is_wordy =
         2 * line.split(' ').filter(|word| !word.is_empty()).filter(is_plain).count() > line.split_whitespace().count();
+    let is_logged = line.split_once(": ").is_some_and(|(label, _)| LOG_LABELS.contains(&label.to_lowercase().as_str()));
     let is_stamped = line.bytes().take(19).filter(u8::is_ascii_digit).count() >= 12;
-    line.starts_with(['$', '>', '│', '{', '}'])
+    line.starts_with(['$', '>', '❯', '│', '{', '}'])
         || is_frame
+        || is_logged
         || is_stamped
         || (marks >= 4 && marks * 8 > line.chars().count() && !is_wordy)
 }

@@ -47,6 +47,12 @@ pub fn inside(folder: &str, path: &str) -> Option<String> {
     Some(parts[parts.len().saturating_sub(rest.matches('/').count())..].join("/"))
 }
 
+/// Whether `path` is in a system's folder for temporary files.
+pub fn is_temporary(path: &str) -> bool {
+    ["/tmp", "/private/tmp", "/var/folders", "/private/var/folders"].iter().any(|folder| inside(folder, path).is_some())
+        || comparable(path).contains("/appdata/local/temp/")
+}
+
 /// The last component.
 pub fn name(path: &str) -> &str {
     path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or(path)

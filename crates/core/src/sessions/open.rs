@@ -44,6 +44,7 @@ impl Serialize for Brief {
         let state = &self.state;
         let summary = serde_json::json!({
             "changed_files": state.changed_files(),
+            "generated_files": state.generated.iter().filter_map(|path| crate::repo::paths::inside(&state.cwd, path)).collect::<Vec<_>>(),
             "todos": state.todos,
             "todos_corrupted": state.todos_corrupted,
             "failures": state.failures().collect::<Vec<_>>(),

@@ -110,7 +110,11 @@ impl Subject {
                 match task.filter(|_| !installs && !runs_a_program).and_then(|at| operands.drain(..=at).next_back()) {
                     Some(task) => {
                         // `test:e2e` is a part of what `test` may mean.
-                        operands.extend(task.split_once(':').map(|(_, part)| part).filter(|part| *part != "fix"));
+                        operands.extend(
+                            task.split_once(':')
+                                .map(|(_, part)| part)
+                                .filter(|part| !["fix", "ci", "all"].contains(part)),
+                        );
                         direct(task)
                             .or(kind_of_task(task, tool, has("--check")).map(|kind| (kind, ecosystem, is_task)))?
                     }
@@ -143,6 +147,11 @@ impl Subject {
         })
     }
 
+    /// A task that runs every check failed in only one of them, when its output tells which.
+    pub fn narrowed(&self, failed: Option<Kind>) -> Self {
+        Self { kind: failed.filter(|_| self.kind == Kind::All).unwrap_or(self.kind), ..self.clone() }
+    }
+
     /// Whether running this check says all that `earlier` said, in which the tests `failed` failed.
     pub fn covers(&self, earlier: &Self, failed: &[String]) -> bool {
         let compiles = !self.is_task && !matches!(self.ecosystem.as_str(), "js" | "python" | "any");
@@ -150,7 +159,11 @@ impl Subject {
         let kin =
             self.ecosystem == earlier.ecosystem || [self, earlier].iter().any(|s| s.is_task && s.ecosystem == "any");
         let tool = self.tool == earlier.tool
-            || (kin && (self.is_task || earlier.is_task || (self.kind == Kind::Test && self.ecosystem != "any")));
+            || (kin
+                && (self.is_task
+                    || earlier.is_task
+                    || self.ecosystem == "go"
+                    || (self.kind == Kind::Test && self.ecosystem != "any")));
         let place = paths::inside(&self.folder, &earlier.folder).is_some() || self.folder == earlier.folder;
 
         let holds = |target: &String| {

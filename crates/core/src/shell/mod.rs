@@ -23,12 +23,16 @@ pub(crate) struct Script {
     pub steps: Vec<Step>,
     /// The folders that its commands ran in.
     pub folders: Vec<String>,
+    /// The folder in which it lists uncommitted changes, if it does.
+    pub surveys: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub effect: Effect,
     program: String,
+    /// Its folder, when that is outside the session's.
+    pub elsewhere: Option<String>,
     /// Its exit code does not reach the script's, as in `a | tail`, `a || true` and `a; b`.
     pub masked: bool,
     /// When the script fails, no other command is likely to be the cause; for a check, none but another check.
@@ -61,11 +65,14 @@ pub(crate) enum Effect {
 }
 
 impl Script {
-    pub fn parse(source: &str, folder: &str) -> Self {
+    /// The script starts in `folder`, in a session whose own folder is `home`.
+    pub fn parse(source: &str, folder: &str, home: &str) -> Self {
         let commands = if only_looks(source) { Vec::new() } else { script::commands(source, folder) };
-        let mut parsed = Self::default();
+        let surveys =
+            ["git status", "git diff --stat"].iter().any(|words| source.contains(words)) && !source.contains("cd ");
+        let mut parsed = Self { surveys: surveys.then(|| folder.to_owned()), ..Self::default() };
         let fallible: Vec<bool> = commands.iter().map(may_well_fail).collect();
-        let all_effects: Vec<Vec<Effect>> = commands.iter().map(|command| effects(command, folder)).collect();
+        let all_effects: Vec<Vec<Effect>> = commands.iter().map(|command| effects(command, home)).collect();
         let is_check: Vec<bool> =
             all_effects.iter().map(|effects| matches!(effects.last(), Some(Effect::Check { .. }))).collect();
         for (at, (command, effects)) in commands.iter().zip(all_effects).enumerate() {
@@ -75,10 +82,17 @@ impl Script {
             let decisive = !command.masked
                 && rivals(0..commands.len()).all(|i| i == at || commands[i].masked || (is_check[i] && is_check[at]));
             let program = clean(command.program()).into_owned();
+            let words: Vec<&str> = command.words().skip(1).filter(|_| program == "git").collect();
+            let place = paths::resolve(&command.folder, writes::git_arguments(&words).0.unwrap_or_default());
+            let is_home = script::is_known(&place)
+                && (home.is_empty() || paths::inside(home, &place).or(paths::inside(&place, home)).is_some());
+            let elsewhere =
+                (!is_home).then(|| if script::is_known(&place) { clean_line(&place, 200) } else { String::new() });
             let steps = effects.into_iter();
             parsed.steps.extend(steps.map(|effect| Step {
                 effect,
                 program: program.clone(),
+                elsewhere: elsewhere.clone(),
                 masked: command.masked,
                 decisive,
                 gated,
@@ -93,6 +107,11 @@ impl Script {
 }
 
 impl Step {
+    /// Whether it ran in a throw-away folder, or in one that only running the script would tell.
+    pub fn is_in_scratch(&self) -> bool {
+        self.elsewhere.as_ref().is_some_and(|folder| folder.is_empty() || paths::is_temporary(folder))
+    }
+
     /// Whether this step took effect, in a script that ended with `outcome` and printed `output`.
     pub fn landed(&self, outcome: Outcome, output: &str) -> bool {
         let name = match &self.effect {
@@ -120,7 +139,7 @@ impl Step {
     }
 }
 
-fn effects(command: &Simple, start: &str) -> Vec<Effect> {
+fn effects(command: &Simple, home: &str) -> Vec<Effect> {
     let mut effects = writes::of(command);
     let words: Vec<&str> = command.words().collect();
     match words.as_slice() {
@@ -137,8 +156,12 @@ fn effects(command: &Simple, start: &str) -> Vec<Effect> {
         _ => {}
     }
     if let Some(subject) = Subject::of(command) {
-        let place = paths::inside(start, &command.folder).unwrap_or_else(|| command.folder.clone());
-        let text = if place.is_empty() { command.source.clone() } else { format!("cd {place} && {}", command.source) };
+        let place = paths::inside(home, &command.folder).unwrap_or_else(|| command.folder.clone());
+        let text = if place.is_empty() || !script::is_known(&place) {
+            command.source.clone()
+        } else {
+            format!("cd {place} && {}", command.source)
+        };
         effects.push(Effect::Check { command: clean_line(&text.replace("\\\n", " "), MAX_COMMAND_CHARS), subject });
     }
     effects
@@ -225,7 +248,7 @@ mod tests {
     use super::*;
 
     fn landed(source: &str, outcome: Outcome, output: &str) -> Vec<String> {
-        let steps = Script::parse(source, "/p").steps.into_iter().filter(|step| step.landed(outcome, output));
+        let steps = Script::parse(source, "/p", "/p").steps.into_iter().filter(|step| step.landed(outcome, output));
         let shown = steps.filter_map(|step| match step.effect {
             Effect::Write(path) => Some(path),
             Effect::Remove(path) => Some(format!("-{path}")),
@@ -249,6 +272,7 @@ mod tests {
             ("for f in a b; do echo x | tee \"$f.txt\"; done", &["/p/a.txt", "/p/b.txt"]),
             ("F=x.py; bash -lc \"echo 1 > $F\"", &["/p/x.py"]),
             ("python3 - <<'PY'\np = 'a.md'\ns = open(p).read()\nopen(p, 'w').write(s)\nopen('b.md')\nPY", &["/p/a.md"]),
+            ("python3 -c \"for p in ['a',\n 'b']:\n  open(p, 'w')\"", &["/p/a", "/p/b"]),
             ("git checkout -- x.py", &["=/p/x.py"]),
             ("git add -A && git commit -qm \"$(cat <<'EOF'\nAdd x\n\nBody\nEOF\n)\"", &["Add x"]),
             ("grep '>' x.py 2>/dev/null; sed -n 1p x.py; ls 2>&1 > /dev/null", &[]),

@@ -23,6 +23,8 @@ const BUILD_PRODUCTS: [&str; 14] = [
     ".git",
 ];
 
+const MAX_STATEMENTS: usize = 2000;
+
 pub(super) fn of(command: &Simple) -> Vec<Effect> {
     let words: Vec<&str> = command.words().collect();
     let mut changes = Changes { folder: command.folder.clone(), effects: Vec::new() };
@@ -164,11 +166,18 @@ fn written_by_program(program: &str) -> Vec<&str> {
         let (name, rest) = text[1..].split_once(quote)?;
         rest.trim_matches([')', ';', ' ']).is_empty().then_some(name)
     }
-    let mut variables: Vec<(&str, Option<&str>)> = Vec::new();
-    let mut files = Vec::new();
-    for statement in program.split(['\n', ';']).map(str::trim) {
-        if let Some((name, value)) = statement.split_once('=') {
-            variables.push((name.trim().rsplit(' ').next().unwrap_or_default(), literal(value)));
+    let mut variables: Vec<(&str, Vec<&str>)> = Vec::new();
+    let (mut files, mut offset) = (Vec::new(), 0);
+    for line in program.split(['\n', ';']).take(MAX_STATEMENTS) {
+        let (statement, onwards) = (line.trim(), &program[offset..]);
+        offset += line.len() + 1;
+        if let Some((name, _)) = statement.strip_prefix("for ").and_then(|rest| rest.split_once(" in ")) {
+            let list = onwards
+                .split_once(" in ")
+                .and_then(|(_, list)| list.strip_prefix(['[', '('])?.split([']', ')']).next());
+            variables.push((name, list.unwrap_or_default().split(',').filter_map(literal).take(50).collect()));
+        } else if let Some((name, value)) = statement.split_once('=') {
+            variables.push((name.trim().rsplit(' ').next().unwrap_or_default(), literal(value).into_iter().collect()));
         }
         let opened = statement.split_once("open(").and_then(|(_, call)| call.split_once(','));
         let opened =
@@ -177,8 +186,11 @@ fn written_by_program(program: &str) -> Vec<&str> {
             .map(|(target, _)| target)
             .or_else(|| statement.split_once(".write_text(").map(|(target, _)| target))
             .or_else(|| statement.split_once("writeFileSync(")?.1.split(',').next());
-        let named = |target: &str| variables.iter().rfind(|(name, _)| *name == target.trim())?.1;
-        files.extend(target.and_then(|target| literal(target).or_else(|| named(target))));
+        let Some(target) = target else { continue };
+        files.extend(literal(target));
+        files.extend(
+            variables.iter().rfind(|(name, _)| *name == target.trim()).into_iter().flat_map(|(_, values)| values),
+        );
     }
     files
 }
