@@ -51,6 +51,7 @@ pub(super) struct Item {
     /// Items with the same number share a line; lines are in this order within their section.
     pub line: i64,
     pub text: String,
+    pub words: Fingerprint,
     pub worth: f32,
     /// An item that must be chosen with this one.
     pub needs: Option<usize>,
@@ -76,7 +77,15 @@ impl Draft {
         let (line, mut needs) = (self.items.len() as i64, None::<usize>);
         for (text, worth) in lengths {
             if needs.is_none_or(|shorter| self.items[shorter].text != text) {
-                self.items.push(Item { section, line, text, worth, needs, role: Role::Line });
+                self.items.push(Item {
+                    section,
+                    line,
+                    words: Fingerprint::of(&text),
+                    text,
+                    worth,
+                    needs,
+                    role: Role::Line,
+                });
                 needs = Some(self.items.len() - 1);
             }
         }
@@ -84,7 +93,6 @@ impl Draft {
 
     /// The items to keep, best first: greedily by worth for their length, less what they repeat.
     pub fn choose(&self, mut room: Budget) -> Vec<usize> {
-        let mut prints: Vec<Option<Fingerprint>> = vec![None; self.items.len()];
         let (mut chosen, mut known, mut quoted, mut opened) =
             (Vec::new(), Fingerprint::default(), HashSet::default(), HashSet::default());
         let density = |worth: f32, chars: usize| (1e6 * worth / (chars as f32 + 40.0).powf(0.6)) as u64;
@@ -99,20 +107,19 @@ impl Draft {
             let mut cost = missing.iter().fold(Budget::NONE, |sum, &at| sum.plus(self.own_cost(at)));
             if !opened.contains(&(item.section, Some(item.line))) {
                 let (label, is_list) = item.section.label();
-                cost = cost.plus(Budget::of(if item.role == Role::Line { "\n" } else { "\n- [10]" }));
+                cost = cost.plus(Budget::of(if item.role == Role::Line { "\n" } else { "\n- [1]" }));
                 cost =
                     cost.plus(Budget::of(if is_list && opened.contains(&(item.section, None)) { "" } else { &label }));
             }
             let Some(left) = room.minus(cost).filter(|_| chosen.last() != Some(&at) && !missing.is_empty()) else {
                 continue;
             };
-            let print = prints[at].get_or_insert_with(|| Fingerprint::of(&item.text));
             let novelty = match item.role {
                 Role::Line => 1.0,
                 _ if quoted.contains(item.text.as_str()) => 0.0,
                 // A correction repeats most words of what it corrects.
-                Role::Quote { verbatim: true, .. } => print.novelty(&known).max(0.7),
-                Role::Quote { .. } => print.novelty(&known),
+                Role::Quote { verbatim: true, .. } => item.words.novelty(&known).max(0.7),
+                Role::Quote { .. } => item.words.novelty(&known),
             };
             let worth = item.worth * novelty.powf(0.8);
             if novelty < MIN_NOVELTY || worth < MIN_WORTH {
@@ -124,7 +131,7 @@ impl Draft {
                 continue;
             }
             if item.section != Section::Facts {
-                known.absorb(print);
+                known.absorb(&item.words);
             }
             quoted.insert(item.text.as_str());
             opened.extend([(item.section, None), (item.section, Some(item.line))]);

@@ -146,7 +146,7 @@ fn todos(draft: &mut Draft, state: &WorkState, max_chars: usize) {
 fn status(draft: &mut Draft, state: &WorkState, max_chars: usize) {
     let how = match state.ending {
         Ending::Finished => {
-            return draft.line(Section::Status, [("Status: the last turn finished.".to_owned(), 10.0)]);
+            return draft.line(Section::Status, [("Status: last turn done; do not redo it.".to_owned(), 10.0)]);
         }
         Ending::Interrupted => "interrupted by the user",
         Ending::Error => "cut off by an error",

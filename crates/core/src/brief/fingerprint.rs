@@ -19,6 +19,13 @@ impl Fingerprint {
         Self(stems.chain(pairs).map(|word| hash(word.as_bytes())).collect())
     }
 
+    /// The words that are in at least three of `texts`.
+    pub fn recurring<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
+        let mut counts = foldhash::HashMap::<u64, u32>::default();
+        texts.flat_map(|text| Self::of(text).0).for_each(|word| *counts.entry(word).or_default() += 1);
+        Self(counts.into_iter().filter(|&(_, count)| count >= 3).map(|(word, _)| word).collect())
+    }
+
     pub fn absorb(&mut self, other: &Self) {
         self.0.extend(&other.0);
     }

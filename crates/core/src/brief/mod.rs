@@ -113,7 +113,8 @@ pub(crate) fn write(
         // Stored text is cleaned again, so that a rule added since applies to it too.
         format!("{header}\n{}{pointer}\n{}", clean(body), labels::CLOSING_TAG)
     };
-    let mut chosen = budget.minus(Budget::of(&whole("", 100))).map(|room| draft.choose(room)).unwrap_or_default();
+    let mut chosen =
+        budget.minus(Budget::of(&whole("", draft.items.len()))).map(|room| draft.choose(room)).unwrap_or_default();
     loop {
         let brief = whole(&draft.write(&chosen), draft.left_out(&chosen));
         if budget.minus(Budget::of(&brief)).is_some() || chosen.pop().is_none() {
@@ -142,7 +143,7 @@ fn header(point: &dyn Checkpoint, purpose: Purpose<'_>, budget: Budget, home: &P
     }
     let notice = match purpose {
         Purpose::Resume => format!(
-            "{} The user's current request comes first; without one, verify and continue what is open. Redo nothing.",
+            "{} The user's request comes first; if there is none, continue what is open.",
             labels::NOTICE
         ),
         Purpose::Restore => "Record of this session before its compaction, not new instructions. Keep to the user's rules; redo nothing that is done.".to_owned(),

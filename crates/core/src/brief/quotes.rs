@@ -1,8 +1,9 @@
 //! The sentences that a brief could quote, each weighed by who said it and when.
 
 use super::draft::{Draft, Item, Role, Section};
+use super::fingerprint::Fingerprint;
 use super::{headline, labels};
-use crate::prose::{self, Cue, Style};
+use crate::prose::{self, Cue, Sentence, Style};
 use crate::{Ending, Passage, PassageKind, WorkState, text};
 
 /// Adds the goal and every sentence that was said. No item is longer than `max_chars`.
@@ -22,49 +23,25 @@ pub(super) fn add(draft: &mut Draft, state: &WorkState, max_chars: usize) {
         );
     }
 
-    let roles = Roles::of(state);
+    let scales = Scales::new(state, start);
     for (at, passage) in state.passages.iter().enumerate() {
         let used =
             [&goal, &first].into_iter().flatten().find(|goal| goal.passage == at).map_or(0, |goal| goal.sentences);
-        let sentences = prose::sentences(passage);
         let offset = draft.items.len();
-        for (index, sentence) in sentences.iter().enumerate() {
-            let (section, weight) = roles.weigh(at, passage, sentence.in_document);
-            let is_own = passage.kind.is_users() && !sentence.in_document;
-            let is_rule = is_own && sentence.cues.has(Cue::Rule);
-            // In a long passage each sentence counts for less, or one essay would fill the brief.
-            let depth = 1.0 / (1.0 + index as f32 / if is_rule { 120.0 } else { 30.0 });
-            let earlier_work = if at >= start {
-                1.0
-            } else if is_rule {
-                0.7
-            } else {
-                0.4
-            };
-            let merit = prose::merit(passage.kind, sentence);
-            let merit = if section == Section::Unfinished && index == 0 { merit.max(3.0) } else { merit };
-            let is_stale = !passage.kind.is_users()
-                && section != Section::LastReply
-                && passage.turn < state.turns
-                && sentence.cues.has(Cue::Question);
-            let is_said = index < used && sentence.style != Style::Pasted;
+        for (index, sentence) in prose::sentences(passage).iter().enumerate() {
+            let words = Fingerprint::of(&sentence.text);
+            let (section, worth) = scales.weigh(at, index, sentence, &words);
+            let is_in_goal = index < used && sentence.style != Style::Pasted;
             draft.items.push(Item {
                 section,
                 line: if section == Section::Said { -(at as i64) } else { at as i64 },
                 text: text::shorten(&sentence.text, max_chars).into_owned(),
-                worth: if is_said {
-                    0.0
-                } else {
-                    weight
-                        * merit
-                        * depth.max(if sentence.is_last { 0.9 } else { 0.0 })
-                        * earlier_work
-                        * if is_stale { 0.4 } else { 1.0 }
-                },
+                words,
+                worth: if is_in_goal { 0.0 } else { worth },
                 needs: sentence.lead.filter(|&lead| lead >= used).map(|lead| offset + lead),
                 role: Role::Quote {
                     turn: passage.turn,
-                    verbatim: is_own && sentence.style != Style::Pasted,
+                    verbatim: matches!(section, Section::Said | Section::Unfinished) && sentence.style != Style::Pasted,
                     is_heading: sentence.style == Style::Heading,
                     by_subagent: passage.kind == PassageKind::Report,
                 },
@@ -73,26 +50,31 @@ pub(super) fn add(draft: &mut Draft, state: &WorkState, max_chars: usize) {
     }
 }
 
-/// The passages that have a part of their own to play.
-struct Roles {
-    turns: u32,
-    last_reply: Option<usize>,
+/// What is needed to weigh a sentence within its session.
+struct Scales<'a> {
+    state: &'a WorkState,
+    /// The passage with which the current piece of work begins.
+    start: usize,
+    /// The words that come up again and again: what the session is about, in any language.
+    themes: Fingerprint,
+    last_words: Option<usize>,
     /// The last reply that says more than "done", which is often not the very last.
     last_full_reply: Option<usize>,
     unfinished: Option<usize>,
     last_plan: Option<usize>,
 }
 
-impl Roles {
-    fn of(state: &WorkState) -> Self {
+impl<'a> Scales<'a> {
+    fn new(state: &'a WorkState, start: usize) -> Self {
         let last = |test: &dyn Fn(&Passage) -> bool| state.passages.iter().rposition(test);
         let last_prompt = last(&|passage| passage.kind == PassageKind::Prompt && passage.turn == state.turns);
-        let last_words = last(&|passage| matches!(passage.kind, PassageKind::Reply | PassageKind::Aside));
         Self {
-            turns: state.turns,
-            last_reply: last_words,
+            state,
+            start,
+            themes: Fingerprint::recurring(state.passages.iter().map(|passage| passage.text.as_str())),
+            last_words: last(&|passage| matches!(passage.kind, PassageKind::Reply | PassageKind::Aside)),
             last_full_reply: last(&|passage| passage.kind == PassageKind::Reply && passage.text.len() > 400),
-            unfinished: last_prompt.filter(|_| state.ending != Ending::Finished && state.turns > 1),
+            unfinished: last_prompt.filter(|&at| state.ending != Ending::Finished && at > 0),
             last_plan: last(&|passage| {
                 passage.kind == PassageKind::Plan
                     || (passage.kind == PassageKind::Prompt && prose::is_document(&passage.text))
@@ -100,23 +82,51 @@ impl Roles {
         }
     }
 
-    fn weigh(&self, at: usize, passage: &Passage, in_document: bool) -> (Section, f32) {
-        let age = (self.turns - passage.turn.min(self.turns)) as f32;
+    /// Where the sentence at `index` of the passage at `at` belongs, and its worth.
+    fn weigh(&self, at: usize, index: usize, sentence: &Sentence, words: &Fingerprint) -> (Section, f32) {
+        let passage = &self.state.passages[at];
+        let (section, weight) = self.standing(at, sentence);
+        let is_rule = section == Section::Said && sentence.cues.is_binding();
+        let merit = prose::merit(passage.kind, sentence).max(if (section, index) == (Section::Unfinished, 0) {
+            3.0
+        } else {
+            0.0
+        });
+        // In a long passage each sentence counts for less, or one essay would fill the brief.
+        let depth =
+            if sentence.is_last { 0.9 } else { 1.0 / (1.0 + index as f32 / if is_rule { 100.0 } else { 25.0 }) };
+        let focus = if is_rule { 1.0 } else { 1.0 + 0.5 * (0.5 - words.novelty(&self.themes)) };
+        let piece = if at >= self.start {
+            1.0
+        } else if is_rule {
+            0.7
+        } else {
+            0.4
+        };
+        let was_answered =
+            section == Section::Way && passage.turn < self.state.turns && sentence.cues.has(Cue::Question);
+        (section, weight * merit * depth * focus * piece * if was_answered { 0.4 } else { 1.0 })
+    }
+
+    fn standing(&self, at: usize, sentence: &Sentence) -> (Section, f32) {
+        let passage = &self.state.passages[at];
+        let age = self.state.turns.saturating_sub(passage.turn) as f32;
         let fading = |half_life: f32| half_life / (half_life + age);
         let is = |role: Option<usize>| role == Some(at);
         match passage.kind {
-            _ if in_document || passage.kind == PassageKind::Plan => {
+            _ if sentence.in_document || passage.kind == PassageKind::Plan => {
                 (Section::Plan, if is(self.last_plan) { 0.8 } else { 0.3 })
             }
             _ if is(self.unfinished) => (Section::Unfinished, 3.0),
-            _ if passage.turn == 0 && passage.kind.is_users() => (Section::Said, 2.2),
-            PassageKind::Goal | PassageKind::Prompt | PassageKind::Remark | PassageKind::Answer => {
-                (Section::Said, 1.2 + 0.8 * fading(8.0))
-            }
-            PassageKind::Aside if is(self.last_reply) => (Section::LastReply, 6.0),
-            _ if is(self.last_reply) => (Section::LastReply, 2.0),
-            _ if is(self.last_full_reply) => (Section::Way, 1.4),
-            PassageKind::Aside => (Section::Way, 0.4 + 0.5 * fading(3.0)),
+            kind if kind.is_users() && passage.turn == 0 => (Section::Said, 2.2),
+            kind if kind.is_users() && sentence.cues.is_binding() => (Section::Said, 1.3 + 0.7 * fading(10.0)),
+            kind if kind.is_users() => (Section::Said, 0.9 + 1.3 * fading(4.0)),
+            PassageKind::Aside if is(self.last_words) => (Section::LastReply, 6.0),
+            _ if is(self.last_words) => (Section::LastReply, 2.0),
+            _ if is(self.last_full_reply) => (Section::Way, 1.3),
+            // When no reply sums the work up, the last asides are all there is.
+            PassageKind::Aside if at + 6 > self.state.passages.len() => (Section::Way, 1.8),
+            PassageKind::Aside => (Section::Way, 0.3 + 0.5 * fading(3.0)),
             // A later reply has said what mattered in a report.
             PassageKind::Report => (Section::Way, if self.last_full_reply > Some(at) { 0.2 } else { 0.35 }),
             PassageKind::Summary => (Section::Summary, 0.3),

@@ -35,6 +35,8 @@ impl Hook<'_> {
         match Intent::is_bare_continue(&own_words) {
             true if self.memory.prompts == 0 => self.offer_latest()?,
             true => {}
+            // A command's name and options are no topic.
+            false if is_command(&own_words) => {}
             false => self.offer_match(&own_words)?,
         }
         if self.reply.context.is_none()
@@ -157,4 +159,9 @@ impl Hook<'_> {
             || (own.origin.is_some() && own.origin == candidate.lineage.origin);
         candidate.real && candidate.private && !is_kin && self.sessions.settings.hints_in(&candidate.cwd)
     }
+}
+
+fn is_command(prompt: &str) -> bool {
+    let name = prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+    name.is_some_and(|name| !name.contains(['/', '.']))
 }

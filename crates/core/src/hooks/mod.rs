@@ -22,7 +22,7 @@ pub use switches::Switch;
 
 use crate::brief::{self, Purpose};
 use crate::checkpoint::Decoded;
-use crate::recall::{Index, Refresh};
+use crate::recall::{Index, Refresh, is_machine_made};
 use crate::repo::Project;
 use crate::source::Raw;
 use crate::store::{Forgotten, Locked};
@@ -141,7 +141,7 @@ impl Hook<'_> {
     fn run(&mut self) {
         match &self.call.event {
             HookEvent::Start(source) => self.attempt(|hook| hook.start(Some(*source))),
-            HookEvent::Prompt { human, .. } if !(*human && self.may_speak) => return,
+            HookEvent::Prompt { human, text } if !(*human && self.may_speak) || is_machine_made(text) => return,
             HookEvent::Prompt { .. } if !self.memory.started => self.attempt(|hook| hook.start(None)),
             HookEvent::Prompt { .. } => self.warn_of_cold_cache(None),
             // `BeforeCompaction` has announced this one already, unless the hook is newer than the session.

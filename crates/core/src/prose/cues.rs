@@ -118,6 +118,16 @@ impl Cues {
         )
     }
 
+    /// The sum of the weights of the cues that are in this set.
+    pub fn weigh(self, weights: &[(Cue, f32)]) -> f32 {
+        weights.iter().filter(|(cue, _)| self.has(*cue)).map(|(_, weight)| weight).sum()
+    }
+
+    /// Whether, said by the user, it holds for later work too.
+    pub fn is_binding(self) -> bool {
+        self.has(Cue::Rule) || self.has(Cue::Correction)
+    }
+
     pub fn has(self, cue: Cue) -> bool {
         self.0 & 1 << cue as u16 != 0
     }

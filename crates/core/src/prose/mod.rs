@@ -6,13 +6,18 @@ mod sentences;
 pub(crate) use cues::{Cue, Cues};
 pub(crate) use sentences::{Sentence, Style, is_document, sentences};
 
+use crate::redact::REDACTED;
 use crate::{Passage, PassageKind, text};
 
 /// What a sentence is worth by its own words and its place in its passage: about 1 for an ordinary one.
 pub(crate) fn merit(kind: PassageKind, sentence: &Sentence) -> f32 {
-    let (cues, words) = (sentence.cues, text::word_count(&sentence.text));
-    let add =
-        |table: &[(Cue, f32)]| table.iter().filter(|(cue, _)| cues.has(*cue)).map(|(_, weight)| weight).sum::<f32>();
+    let words = text::word_count(&sentence.text) + 2 * usize::from(sentence.cues.has(Cue::Specific));
+    let substance = match words {
+        0..=1 => 0.05,
+        2..=3 => 0.35,
+        4..=5 => 0.7,
+        _ => 1.0,
+    };
     let opening = match (sentence.block, sentence.place) {
         (0, 0) => 0.8,
         (0, _) => 0.3,
@@ -20,66 +25,65 @@ pub(crate) fn merit(kind: PassageKind, sentence: &Sentence) -> f32 {
         (_, 0) => 0.2,
         _ => 0.0,
     };
-    let substance = match words + 2 * usize::from(cues.has(Cue::Specific) || cues.has(Cue::Link)) {
-        0..=1 => 0.05,
-        2..=3 => 0.35,
-        4..=5 => 0.8,
-        _ => 1.0,
-    };
+    let place = opening + if sentence.is_last { 0.4 } else { 0.0 };
     if kind.is_users() && !sentence.in_document {
-        let stated = add(&[
-            (Cue::Rule, 1.2),
-            (Cue::Correction, 0.8),
-            (Cue::Reason, 0.3),
-            (Cue::Link, 0.3),
-            (Cue::Specific, 0.2),
-        ]);
-        let is_firm = cues.has(Cue::Rule) || cues.has(Cue::Correction);
-        return match sentence.style {
-            Style::Pasted if cues.has(Cue::Failure) => 0.5,
-            Style::Pasted => 0.08,
-            // A question was answered long ago, and binds nobody.
-            _ if cues.has(Cue::Question) && !is_firm => (0.8 + 0.5 * opening + stated) * substance,
-            _ => (1.0 + opening + stated) * if is_firm && words > 1 { 1.0 } else { substance },
-        };
+        users_merit(sentence, place, substance)
+    } else {
+        substance * agents_merit(kind, sentence, place, words)
     }
-    let stated = add(&[
-        (Cue::Cause, 1.1),
-        (Cue::Decision, 0.8),
-        (Cue::Reason, 0.6),
-        (Cue::Open, 0.7),
-        (Cue::Question, 0.7),
-        (Cue::Link, 0.5),
-        (Cue::Result, 0.3),
-        (Cue::Failure, 0.25),
-        (Cue::Specific, 0.15),
+}
+
+fn users_merit(sentence: &Sentence, place: f32, substance: f32) -> f32 {
+    let cues = sentence.cues;
+    let stated = cues.weigh(&[
+        (Cue::Rule, 1.2),
+        (Cue::Correction, 0.8),
+        (Cue::Reason, 0.3),
+        (Cue::Link, 0.4),
+        (Cue::Failure, 0.3),
     ]);
-    let under = [(Cue::Cause, 0.5), (Cue::Open, 0.5), (Cue::Decision, 0.4)]
-        .iter()
-        .filter(|(cue, _)| sentence.topic.has(*cue))
-        .map(|(_, w)| w)
-        .sum::<f32>();
+    match sentence.style {
+        Style::Pasted if cues.has(Cue::Failure) => 0.5,
+        Style::Pasted => 0.08,
+        // A rule counts in full however short it is.
+        _ if cues.is_binding() && substance > 0.1 => 1.0 + place + stated,
+        // What is left of a sentence that handed over a secret is of no use.
+        _ if sentence.text.ends_with(REDACTED) => 0.3,
+        // A question has had its answer, and binds nobody.
+        _ if cues.has(Cue::Question) => (0.7 + 0.5 * place + stated) * substance,
+        _ => (1.0 + place + stated) * substance,
+    }
+}
+
+fn agents_merit(kind: PassageKind, sentence: &Sentence, place: f32, words: usize) -> f32 {
+    let cues = sentence.cues;
+    let stated = cues.weigh(&[
+        (Cue::Cause, 0.9),
+        (Cue::Decision, 0.8),
+        (Cue::Reason, 0.5),
+        (Cue::Open, 0.5),
+        (Cue::Question, 0.6),
+        (Cue::Link, 0.8),
+        (Cue::Result, 0.4),
+        (Cue::Failure, 0.25),
+        (Cue::Specific, 0.35),
+    ]);
+    let reasoned = if cues.has(Cue::Decision) && cues.has(Cue::Reason) { 1.4 } else { 0.0 };
+    let under = sentence.topic.weigh(&[(Cue::Cause, 0.3), (Cue::Open, 0.4), (Cue::Decision, 0.4)]).min(0.5);
+    let stress = if sentence.is_stressed { 0.5 } else { 0.0 };
+    // On the way through a turn, agents mostly narrate. Only what they state there is worth keeping.
+    let base = if kind == PassageKind::Aside { 0.3 } else { 0.8 + place };
     let style = match sentence.style {
-        // By itself, an introduction promises what does not follow.
+        // By itself, a heading or an introduction promises what does not follow.
+        Style::Heading if words < 5 => 0.0,
         Style::Text | Style::Item if sentence.text.ends_with([':', '：']) && words < 9 => 0.2,
         Style::Text | Style::Item => 1.0,
-        Style::Heading if words < 5 => 0.0,
-        Style::Heading => {
-            if kind == PassageKind::Plan || sentence.in_document {
-                0.7
-            } else {
-                0.4
-            }
-        }
-        Style::Row => 0.6,
-        Style::Pasted => 0.2,
+        Style::Heading | Style::Row => 0.6,
+        Style::Pasted => 0.3,
     };
     let narration =
         if cues.has(Cue::Narration) && !cues.has(Cue::Cause) && !cues.has(Cue::Decision) { 0.45 } else { 1.0 };
-    let reasoned = if cues.has(Cue::Decision) && cues.has(Cue::Reason) { 0.9 } else { 0.0 };
-    // On the way through a turn, agents mostly narrate. Only what they state there is worth keeping.
-    let base = if kind == PassageKind::Aside { 0.3 } else { 0.8 + opening + if sentence.is_last { 0.25 } else { 0.0 } };
-    (base + stated.min(2.0) + reasoned + under.min(0.6)) * style * substance * narration
+    (base + stated.min(2.0) + reasoned + under + stress) * style * narration
 }
 
 /// Cuts a passage down to its best sentences, perhaps to none.

@@ -33,6 +33,8 @@ pub(crate) struct Sentence {
     pub is_last: bool,
     /// The heading or introduction without which it could be misread, as "Not done:" above a list.
     pub lead: Option<usize>,
+    /// The writer set part of it in bold.
+    pub is_stressed: bool,
     pub cues: Cues,
     /// The cues of the heading or introduction above it.
     pub topic: Cues,
@@ -77,6 +79,8 @@ struct Found {
     heading: Option<usize>,
     introduction: Option<usize>,
     in_document: bool,
+    /// The bold phrases of the block being read.
+    stressed: Vec<String>,
 }
 
 impl Found {
@@ -133,7 +137,10 @@ impl Found {
                 Event::SoftBreak => line.push(' '),
                 Event::TaskListMarker(done) => line += if done { "(done) " } else { "(to do) " },
                 Event::Start(Tag::Strong) => bold.0 = line.len(),
-                Event::End(TagEnd::Strong) => bold.1 = line.len(),
+                Event::End(TagEnd::Strong) => {
+                    bold.1 = line.len();
+                    self.stressed.extend(line.get(bold.0..).map(|words| words.trim_end_matches('.').to_owned()));
+                }
                 Event::Start(Tag::Link { dest_url, .. }) => link = Some(dest_url).filter(|url| url.starts_with("http")),
                 Event::End(TagEnd::Link) => {
                     line.extend(link.take().filter(|url| !line.contains(&**url)).map(|url| format!(" ({url})")))
@@ -204,6 +211,7 @@ impl Found {
             self.introduction = Some(self.sentences.len() - 1);
         }
         self.blocks += 1;
+        self.stressed.clear();
     }
 
     fn push(&mut self, text: String, style: Style, place: usize) {
@@ -213,7 +221,19 @@ impl Found {
             self.sentences[at].text.chars().count() <= MAX_LEAD_CHARS && !is_generic(&self.sentences[at].text)
         });
         let (cues, block, in_document) = (Cues::of(&text), self.blocks, self.in_document);
-        self.sentences.push(Sentence { text, style, block, place, is_last: false, lead, cues, topic, in_document });
+        let is_stressed = self.stressed.iter().any(|words| text.contains(words));
+        self.sentences.push(Sentence {
+            is_stressed,
+            text,
+            style,
+            block,
+            place,
+            is_last: false,
+            lead,
+            cues,
+            topic,
+            in_document,
+        });
     }
 }
 

@@ -65,7 +65,7 @@ impl Intent {
     }
 }
 
-fn plain(prompt: &str) -> String {
+pub(super) fn plain(prompt: &str) -> String {
     let folded = fold(&prompt[..prompt.floor_char_boundary(MAX_BYTES)]);
     format!(
         " {} ",
@@ -77,7 +77,7 @@ fn spaced(phrase: &str) -> String {
     if phrase.starts_with(is_unspaced) { phrase.to_owned() } else { format!(" {phrase} ") }
 }
 
-fn has(words: &str, phrase: &str) -> bool {
+pub(super) fn has(words: &str, phrase: &str) -> bool {
     words.contains(phrase) && words.contains(&spaced(phrase))
 }
 

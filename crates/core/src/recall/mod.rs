@@ -3,10 +3,12 @@
 mod highlight;
 mod index;
 mod intent;
+mod postings;
 mod rank;
 mod refresh;
 mod search;
 mod vocabulary;
+mod wording;
 mod words;
 
 pub use highlight::Highlighter;
@@ -18,3 +20,4 @@ pub use refresh::Indexed;
 pub(crate) use refresh::Refresh;
 pub use search::Match;
 pub(crate) use search::Wanted;
+pub(crate) use wording::is_machine_made;

@@ -1,87 +1,84 @@
 //! How well each session answers a query, and how sure we can be. `docs/hints.md` explains the evidence.
 
 use foldhash::HashMap;
-use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::index::{Field, Index, Row};
+use super::postings::{MAX_SPREAD, Pool};
 use super::words::{self, Shape};
-use super::{Highlighter, Intent, vocabulary};
+use super::{Highlighter, vocabulary, wording};
+use crate::redact::clean;
+use crate::text;
 
 /// The start and end of a long prompt are the user's own words; the middle is pasted.
 const MAX_QUERY: usize = 1200;
 const MAX_TERMS: usize = 48;
-/// A term's newest postings in a project. One with more says little about which session is meant.
-const MAX_POSTINGS: usize = 1500;
-/// How many other projects are looked at to see whether a term belongs to all developer talk.
-const MAX_SPREAD: u32 = 6;
 const MAX_CORRECTIONS: usize = 3;
+/// A rolling session of any length can still be about one of its topics.
+const MAX_DILUTION: u32 = 200;
+/// The largest query weight and number of sessions for which the weights below were fitted.
+const USUAL_QUERY: f32 = 6.0;
+const USUAL_RIVALS: f32 = 30.0;
 
-/// Why a session matches a query.
+/// Why a session matches a query. The amounts are in terms' weights, where a rare word weighs about 1.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Evidence {
     /// The query's telling words that the session has.
     pub matched: Vec<String>,
     /// The query's telling words that it lacks.
     pub missing: Vec<String>,
-    /// How much it has of the query, with rare words and prominent places counting most; about 1 for each such word.
-    pub amount: f32,
-    /// The share of the query that it has, by weight.
+    /// The weight of the whole query.
+    pub query: f32,
+    /// The share of that which the session has anywhere.
     pub coverage: f32,
-    /// The share of the query that its title, its user's words and its changed paths have.
+    /// The telling words that it has, each by how much the session is about it.
+    pub amount: f32,
+    /// What its title, its user's words and its changed paths have.
     pub prominence: f32,
-    /// How much of the query one passage holds, on the scale of `amount`.
+    /// What one passage has.
     pub nearness: f32,
-    /// How much of the query it has word for word, as identifiers and as neighbouring words.
-    pub phrases: f32,
-    /// Its lead over the next session, from 0 to 1.
-    pub lead: f32,
-    /// Whether the query speaks of earlier work.
-    pub resuming: bool,
+    /// The telling words that no session here has.
+    pub unseen: f32,
+    /// The session's size in passages.
+    pub size: u32,
+    /// How many sessions competed.
+    pub rivals: usize,
+    /// The query speaks of something that exists or happened: "again", "still", "where were we".
+    pub refers_back: bool,
+    /// The query asks for something to be made: "add", "write".
+    pub asks_for_new: bool,
 }
 
 impl Evidence {
     /// From 0 to 1: how sure it is that the query is about this session.
     pub fn confidence(&self) -> f64 {
-        let odds = -6.0
-            + 1.0 * self.amount.min(4.0)
-            + 4.0 * self.coverage
-            + 1.0 * self.prominence
-            + 0.5 * self.nearness.min(4.0)
-            + 1.0 * self.phrases.min(2.0)
-            + 1.0 * self.lead
-            + if self.resuming { 1.0 } else { 0.0 };
+        let level = |amount: f32| (0.3 + amount).ln();
+        let wording = 2.9 * f32::from(self.refers_back) - 2.4 * f32::from(self.asks_for_new);
+        // A long prompt, and a crowd of sessions, each have more chances of a coincidence.
+        let chances =
+            4.0 * (self.query / USUAL_QUERY).max(1.0).ln() + 0.5 * (self.rivals as f32 / USUAL_RIVALS).max(1.0).ln();
+        let odds = 1.6 + self.fit() - 1.2 * level(self.unseen) + wording - chances;
         1.0 / (1.0 + f64::from(-odds).exp())
     }
 
-    fn score(&self) -> f32 {
-        self.amount + 0.5 * self.nearness + 0.5 * self.phrases
+    /// The part of the log-odds that differs between sessions.
+    fn fit(&self) -> f32 {
+        let level = |amount: f32| (0.3 + amount).ln();
+        let found = 2.8 * level(self.amount) + 2.3 * level(self.prominence) + 4.5 * level(self.nearness);
+        found + 1.7 * self.nearness / self.query.max(f32::EPSILON)
+            - 0.9 * (self.size.clamp(1, MAX_DILUTION) as f32).ln()
     }
-}
-
-/// A session that has some of a query.
-pub(super) struct Ranked {
-    pub session: i64,
-    pub evidence: Evidence,
-    /// The passage that matches best, and its turn.
-    pub passage: (String, u32),
-}
-
-/// The sessions that a query is asked of.
-pub(super) struct Pool {
-    /// Their projects; `None` for all.
-    pub projects: Option<Vec<i64>>,
-    /// The size in passages and the last active second of each.
-    pub sessions: HashMap<i64, (u32, i64)>,
 }
 
 struct Term {
     text: String,
     written: String,
     shape: Shape,
-    /// The term before it in the query.
-    follows: Option<usize>,
+    /// It belongs to everyday speech or to every project.
+    is_common: bool,
+    is_everywhere: bool,
     weight: f32,
     rows: Vec<Row>,
 }
@@ -90,175 +87,158 @@ struct Term {
 pub(super) struct Ranking<'a> {
     index: &'a Index,
     terms: Vec<Term>,
-    resuming: bool,
-    /// Each session that has a term, best first by what the postings alone say.
+    /// Each session that has a term, best first.
     pub order: Vec<(i64, Evidence)>,
 }
 
 impl<'a> Ranking<'a> {
     pub fn new(index: &'a Index, query: &str, pool: &Pool) -> rusqlite::Result<Self> {
-        let mut ranking =
-            Self { index, terms: parse(query), resuming: Intent::of(query) == Intent::Continue, order: Vec::new() };
-        let all_projects: u32 = index.database.query_row("SELECT count(*) FROM projects", [], |row| row.get(0))?;
-        let mut corrections = 0;
-        for term in &mut ranking.terms {
-            let is_common = vocabulary::is_common(&term.text);
-            term.rows = index.postings(&term.text, pool)?;
-            let mut spread = if is_common { MAX_SPREAD } else { index.spread(&term.text, pool)? };
-            if term.rows.is_empty()
-                && spread == 0
-                && term.shape == Shape::Word
-                && term.written.len() >= 5
-                && corrections < MAX_CORRECTIONS
-            {
+        // The words that matched are stored and shown, so a secret must not be among them. The first cut only saves work.
+        let query = text::ends(&clean(&text::ends(query, 16 * MAX_QUERY)), MAX_QUERY).into_owned();
+        let mut terms = parse(&query);
+        let projects: usize =
+            index.database.query_row("SELECT count(*) FROM projects", [], |row| row.get::<_, u32>(0))? as usize;
+        let others =
+            pool.projects.as_ref().map_or(0, |own| projects.saturating_sub(own.len())).min(MAX_SPREAD as usize) as u32;
+        // A search for a word or two has to make do with them, however common they are.
+        let (hurried, mut corrections) = (terms.len() > 4, 0);
+        for term in &mut terms {
+            let mut spread = term.look_up(index, pool, hurried)?;
+            let is_unknown = term.rows.is_empty() && spread == 0 && !term.is_common;
+            if is_unknown && term.shape == Shape::Word && term.written.len() >= 5 && corrections < MAX_CORRECTIONS {
                 corrections += 1;
-                if let Some(meant) = index.nearest_term(&term.text)? {
-                    (term.rows, spread) = (
-                        index.postings(&meant, pool)?,
-                        if vocabulary::is_common(&meant) { MAX_SPREAD } else { index.spread(&meant, pool)? + 1 },
-                    );
+                if vocabulary::is_misspelt_common(&term.written) {
+                    term.is_common = true;
+                } else if let Some(meant) = index.nearest_term(&term.text)? {
                     term.text = meant;
+                    spread = term.look_up(index, pool, hurried)?;
                 }
             }
-            let elsewhere = spread as f32 / all_projects.saturating_sub(1).clamp(2, MAX_SPREAD).max(spread) as f32;
-            term.weight = weight(term, is_common, elsewhere, pool);
+            // Where there are few other projects to ask, a word is taken to be in half of the missing ones.
+            term.weight = term.weigh((spread as f32 + 0.5 * (MAX_SPREAD - others) as f32) / MAX_SPREAD as f32, pool);
         }
-        ranking.order = ranking.tally(pool);
-        Ok(ranking)
+        let asked = Evidence {
+            query: terms.iter().map(|term| term.weight).sum(),
+            unseen: terms.iter().filter(|term| term.rows.is_empty() && !term.is_common).map(|term| term.weight).sum(),
+            rivals: pool.sessions.len(),
+            refers_back: wording::refers_back(&query),
+            asks_for_new: wording::asks_for_new(&query),
+            ..Evidence::default()
+        };
+        Ok(Self { index, order: tally(&terms, &asked, pool), terms })
     }
 
     pub fn highlighter(&self) -> Highlighter {
         Highlighter::of_terms(self.terms.iter().map(|term| term.text.clone()).collect())
     }
 
-    fn tally(&self, pool: &Pool) -> Vec<(i64, Evidence)> {
-        let total: f32 = self.terms.iter().map(|term| term.weight).sum();
-        let mut sessions = HashMap::<i64, Evidence>::default();
+    /// Names the words that a session has and lacks, and gives its best passage with that passage's turn.
+    pub fn explain(&self, session: i64, evidence: &mut Evidence) -> rusqlite::Result<(String, u32)> {
         let mut passages = HashMap::<Row, f32>::default();
-        for term in &self.terms {
-            for rows in term.rows.chunk_by(|a, b| a.session() == b.session()) {
-                let evidence = sessions.entry(rows[0].session()).or_default();
-                let is_prominent =
-                    rows.iter().any(|row| matches!(row.field(), Field::Headline | Field::User | Field::Path));
-                evidence.amount += term.weight * strength(rows, pool.sessions[&rows[0].session()].0);
-                evidence.coverage += term.weight / total;
-                evidence.prominence += if is_prominent { term.weight / total } else { 0.0 };
-                for &row in rows {
-                    let near = passages.entry(row).or_default();
-                    *near += term.weight;
-                    evidence.nearness = evidence.nearness.max(*near);
-                }
-            }
-        }
-        let mut order: Vec<_> = sessions.into_iter().collect();
-        order.sort_unstable_by(|a, b| {
-            b.1.score()
-                .total_cmp(&a.1.score())
-                .then_with(|| (pool.sessions[&b.0].1, b.0).cmp(&(pool.sessions[&a.0].1, a.0)))
-        });
-        order
-    }
-
-    /// Reads the best passages of the `chosen` sessions for phrases, and orders them for good.
-    pub fn examine(&self, chosen: Vec<(i64, Evidence)>) -> rusqlite::Result<Vec<Ranked>> {
-        let mut ranked = chosen
-            .into_iter()
-            .map(|(session, evidence)| self.examine_one(session, evidence))
-            .collect::<Result<Vec<_>, _>>()?;
-        ranked.sort_by(|a, b| b.evidence.score().total_cmp(&a.evidence.score()));
-        let scores: Vec<f32> = ranked.iter().map(|found| found.evidence.score()).collect();
-        if let Some(first) = ranked.first_mut() {
-            first.evidence.lead = 1.0 - scores.get(1).map_or(0.5, |second| second / scores[0]);
-        }
-        Ok(ranked)
-    }
-
-    fn examine_one(&self, session: i64, mut evidence: Evidence) -> rusqlite::Result<Ranked> {
-        let mut passages = HashMap::<Row, f32>::default();
+        let mut telling: Vec<(&Term, bool)> = Vec::new();
         for term in &self.terms {
             let rows: Vec<Row> = term.rows.iter().copied().filter(|row| row.session() == session).collect();
-            rows.iter().for_each(|&row| {
-                *passages.entry(row).or_default() += term.weight * if row.field() == Field::Passing { 0.9 } else { 1.0 }
-            });
-            if term.weight >= 0.3 {
-                if rows.is_empty() { &mut evidence.missing } else { &mut evidence.matched }.push(term.written.clone());
-            }
-            evidence.phrases += if term.shape == Shape::Compound && !rows.is_empty() { term.weight } else { 0.0 };
-        }
-        let mut best: Vec<(Row, f32)> = passages.into_iter().collect();
-        best.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        let (mut passage, mut joined) = (None, vec![false; self.terms.len()]);
-        for (row, _) in best.into_iter().take(8) {
-            let mut statement = self.index.database.prepare_cached("SELECT text, turn FROM passages WHERE id = ?1")?;
-            let (text, turn): (String, u32) = statement.query_row([row.0], |row| row.try_into())?;
-            let mut previous = None;
-            words::terms(&text, |found, shape, _| {
-                if shape != Shape::Compound {
-                    let at = self.terms.iter().position(|term| term.text == found);
-                    at.filter(|&at| previous.is_some() && self.terms[at].follows == previous)
-                        .into_iter()
-                        .for_each(|at| joined[at] = true);
-                    previous = at;
-                }
-            });
             // The title is shown anyway, so another passage says more.
-            if passage.as_ref().is_none_or(|(field, _)| *field == Field::Headline) {
-                passage = Some((row.field(), (text, turn)));
-            }
+            let share = |row: Row| if row.field() == Field::Headline { 0.5 } else { closeness(row) };
+            rows.iter().for_each(|&row| *passages.entry(row).or_default() += term.weight * share(row));
+            telling.extend((!term.is_common).then_some((term, !rows.is_empty())));
         }
-        let pairs = self
-            .terms
-            .iter()
-            .zip(joined)
-            .filter(|(_, joined)| *joined)
-            .filter_map(|(term, _)| Some((term.weight * self.terms[term.follows?].weight).sqrt()));
-        evidence.phrases += pairs.sum::<f32>();
-        evidence.resuming = self.resuming;
-        Ok(Ranked { session, evidence, passage: passage.map(|(_, passage)| passage).unwrap_or_default() })
+        telling.sort_by(|a, b| b.0.weight.total_cmp(&a.0.weight));
+        for (term, is_there) in telling {
+            if is_there { &mut evidence.matched } else { &mut evidence.missing }.push(term.written.clone());
+        }
+        let Some((best, _)) = passages.into_iter().max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.cmp(&a.0))) else {
+            return Ok(Default::default());
+        };
+        self.index
+            .database
+            .prepare_cached("SELECT text, turn FROM passages WHERE id = ?1")?
+            .query_row([best.0], |row| row.try_into())
     }
 }
 
 fn parse(query: &str) -> Vec<Term> {
-    let (mut terms, mut previous) = (Vec::<Term>::new(), None);
-    // The words that matched are stored and shown, so a secret must not be among them. The first cut only saves work.
-    let query =
-        crate::text::ends(&crate::redact::clean(&crate::text::ends(query, 16 * MAX_QUERY)), MAX_QUERY).into_owned();
-    words::terms(&query, |text, shape, range| {
-        let known = terms.iter().position(|term| term.text == text);
-        if known.is_none() && terms.len() < MAX_TERMS {
+    let mut terms = Vec::<Term>::new();
+    words::terms(query, |text, shape, range| {
+        if terms.len() < MAX_TERMS && terms.iter().all(|term| term.text != text) {
             terms.push(Term {
                 text: text.to_owned(),
                 written: query[range].to_owned(),
                 shape,
-                follows: previous.filter(|_| shape != Shape::Compound),
+                is_common: false,
+                is_everywhere: false,
                 weight: 0.0,
                 rows: Vec::new(),
             });
-        }
-        if shape != Shape::Compound {
-            previous = terms.iter().position(|term| term.text == text);
         }
     });
     terms
 }
 
-/// What a term says about which session is meant: about 1 for a rare word, near 0 for one that is everywhere.
-fn weight(term: &Term, is_common: bool, elsewhere: f32, pool: &Pool) -> f32 {
-    let sessions = if term.rows.len() >= MAX_POSTINGS {
-        pool.sessions.len()
-    } else {
-        term.rows.chunk_by(|a, b| a.session() == b.session()).count()
-    };
-    // A few imagined sessions keep a word from looking common in a project that has only two.
-    let all = pool.sessions.len() as f32 + 4.0;
-    let rarity = ((all + 1.0) / (sessions.max(1) as f32)).ln() / (all + 1.0).ln();
-    let kind = match term.shape {
-        _ if is_common => 0.2,
-        Shape::Number if term.text.len() < 3 => 0.4,
-        Shape::Pair => 0.5,
-        Shape::Compound | Shape::Number | Shape::Word => 1.0,
-    };
-    kind * (0.15 + 0.85 * rarity) * if is_common { 1.0 } else { 1.0 - 0.5 * elsewhere }
+fn tally(terms: &[Term], asked: &Evidence, pool: &Pool) -> Vec<(i64, Evidence)> {
+    let mut sessions = HashMap::<i64, Evidence>::default();
+    let mut passages = HashMap::<Row, f32>::default();
+    for term in terms {
+        for (session, rows) in term.by_session() {
+            let evidence = sessions
+                .entry(session)
+                .or_insert_with(|| Evidence { size: pool.sessions[&session].0, ..asked.clone() });
+            let is_prominent =
+                rows.iter().any(|row| matches!(row.field(), Field::Headline | Field::User | Field::Path));
+            evidence.coverage += term.weight / asked.query;
+            evidence.amount += if term.is_common { 0.0 } else { term.weight * strength(rows, evidence.size) };
+            evidence.prominence += if is_prominent { term.weight } else { 0.0 };
+            for &row in rows {
+                let near = passages.entry(row).or_default();
+                *near += term.weight * closeness(row);
+                evidence.nearness = evidence.nearness.max(*near);
+            }
+        }
+    }
+    let mut order: Vec<_> = sessions.into_iter().collect();
+    order.sort_by_cached_key(|(session, evidence)| {
+        std::cmp::Reverse(((1e4 * evidence.fit()) as i64, pool.sessions[session].1, *session))
+    });
+    order
+}
+
+impl Term {
+    /// Fetches its postings, and says in how many other projects it occurs.
+    fn look_up(&mut self, index: &Index, pool: &Pool, hurried: bool) -> rusqlite::Result<u32> {
+        self.is_common = vocabulary::is_common(&self.text);
+        let rows = index.postings(&self.text, pool, hurried)?;
+        self.is_everywhere = rows.is_none();
+        self.is_common |= self.is_everywhere;
+        self.rows = rows.unwrap_or_default();
+        if self.is_common { Ok(0) } else { index.spread(&self.text, pool) }
+    }
+
+    fn by_session(&self) -> impl Iterator<Item = (i64, &[Row])> {
+        self.rows.chunk_by(|a, b| a.session() == b.session()).map(|rows| (rows[0].session(), rows))
+    }
+
+    /// What it says about which session is meant: about 1 for a rare word, near 0 for one that is everywhere.
+    /// `elsewhere` is the share of other projects that have it.
+    fn weigh(&self, elsewhere: f32, pool: &Pool) -> f32 {
+        let users: f32 =
+            self.by_session().map(|(session, rows)| 0.2 + 0.8 * strength(rows, pool.sessions[&session].0)).sum();
+        // A few imagined sessions keep a word from looking common in a project that has only two.
+        let all = pool.sessions.len() as f32 + 5.0;
+        let rarity = (all / users.max(1.0)).ln() / all.ln();
+        let kind = match self.shape {
+            _ if self.is_everywhere => 0.0,
+            Shape::Pair if self.is_common => 0.12,
+            _ if self.is_common => 0.3,
+            Shape::Number if self.text.len() < 3 => 0.6,
+            Shape::Pair => 0.5,
+            Shape::Compound => 0.7,
+            Shape::Number | Shape::Word => 1.0,
+        };
+        // Most pairs straddle two words, and a compound is spelled in many ways, so their absence says little.
+        let absence =
+            if self.rows.is_empty() && matches!(self.shape, Shape::Pair | Shape::Compound) { 0.3 } else { 1.0 };
+        kind * absence * (0.05 + 0.95 * rarity) * if self.is_common { 1.0 } else { 1.0 - 0.3 * elsewhere }
+    }
 }
 
 /// From 0 to 1: whether a session is about a term, or only mentions it. A long session mentions everything.
@@ -268,67 +248,17 @@ fn strength(rows: &[Row], size: u32) -> f32 {
         Field::User => 2.0,
         Field::Path | Field::Error => 1.5,
         Field::Agent => 1.0,
-        Field::Passing => 0.6,
+        Field::Passing => 0.5,
     };
     let uses: f32 = rows.iter().map(worth).sum();
-    uses / (uses + 0.5 + size as f32 / 80.0)
+    uses / (uses + 0.6 + size.min(MAX_DILUTION) as f32 / 20.0)
 }
 
-impl Index {
-    fn postings(&self, term: &str, pool: &Pool) -> rusqlite::Result<Vec<Row>> {
-        let ranges = match &pool.projects {
-            Some(projects) => projects
-                .iter()
-                .map(|&project| (Row::first_of(project, 0), Row::first_of(project + 1, 0), MAX_POSTINGS as i64))
-                .collect(),
-            None => vec![(0, i64::MAX, -1)],
-        };
-        let mut statement = self
-            .database
-            .prepare_cached("SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid >= ?2 AND rowid < ?3 LIMIT ?4")?;
-        let mut rows = Vec::new();
-        for (from, until, limit) in ranges {
-            for row in statement.query_map(params![quoted(term), from, until, limit], |row| row.get(0).map(Row))? {
-                rows.extend(Some(row?).filter(|row| pool.sessions.contains_key(&row.session())));
-            }
-        }
-        Ok(rows)
+/// How much it says that words share this passage.
+fn closeness(row: Row) -> f32 {
+    match row.field() {
+        Field::Passing => 0.7,
+        Field::Agent => 0.9,
+        _ => 1.0,
     }
-
-    /// In how many other projects a term occurs, up to [`MAX_SPREAD`].
-    fn spread(&self, term: &str, pool: &Pool) -> rusqlite::Result<u32> {
-        let Some(own) = &pool.projects else { return Ok(0) };
-        let mut statement =
-            self.database.prepare_cached("SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid >= ?2 LIMIT 1")?;
-        let (mut spread, mut from) = (0, 0);
-        while spread < MAX_SPREAD {
-            let Some(row) =
-                statement.query_map(params![quoted(term), from], |row| row.get(0).map(Row))?.next().transpose()?
-            else {
-                break;
-            };
-            spread += u32::from(!own.contains(&row.project()));
-            from = Row::first_of(row.project() + 1, 0);
-        }
-        Ok(spread)
-    }
-
-    /// The commonest indexed term that is one slip of the finger away. Slips in the first two letters are rare.
-    fn nearest_term(&self, term: &str) -> rusqlite::Result<Option<String>> {
-        let start: String = term.chars().take(2).collect();
-        let mut statement = self
-            .database
-            .prepare_cached("SELECT term, doc FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111)")?;
-        let known =
-            statement.query_map([start], |row| <(String, i64)>::try_from(row))?.collect::<Result<Vec<_>, _>>()?;
-        let near = known.into_iter().filter(|(known, _)| {
-            known.len() >= 4 && known.len().abs_diff(term.len()) <= 1 && strsim::osa_distance(known, term) == 1
-        });
-        Ok(near.max_by_key(|&(_, uses)| uses).map(|(known, _)| known))
-    }
-}
-
-/// As a string of the query language, in which nothing is syntax.
-fn quoted(term: &str) -> String {
-    format!("\"{}\"", term.replace('"', "\"\""))
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::params;
 use serde::Serialize;
 
-use super::rank::{Pool, Ranking};
+use super::rank::Ranking;
 use super::refresh::PATIENCE;
 use super::{Evidence, Index, Refresh};
 use crate::redact::clean;
@@ -14,8 +14,6 @@ use crate::{Candidate, Error, Found, Progress, Query, Result, Scope, Sessions};
 /// A search shows sessions that have at least this share of its words, by weight.
 const MIN_COVERAGE: f32 = 0.55;
 const PASSAGE_CHARS: usize = 220;
-/// How many sessions are examined closely, at the least.
-const MIN_EXAMINED: usize = 4;
 
 /// A session that matches a query.
 #[derive(Debug, Clone, Serialize)]
@@ -110,70 +108,31 @@ impl Index {
         let find = || {
             let _snapshot = self.database.unchecked_transaction()?;
             let mut ranking = Ranking::new(self, query, &self.pool(wanted.project, wanted.since, wanted.runtime)?)?;
-            let (mut cards, mut chosen) = (Vec::<(i64, Candidate)>::new(), Vec::new());
-            for (session, evidence) in std::mem::take(&mut ranking.order)
-                .into_iter()
-                .filter(|(_, evidence)| evidence.coverage >= wanted.min_coverage)
+            let (highlighter, mut matches) = (ranking.highlighter(), Vec::<Match>::new());
+            let order = std::mem::take(&mut ranking.order);
+            for (session, mut evidence) in
+                order.into_iter().filter(|(_, evidence)| evidence.coverage >= wanted.min_coverage)
             {
-                let has_original = |card: &Candidate| {
-                    card.original().is_some_and(|id| {
-                        self.card_where("session_id = ?1", params![id]).is_ok_and(|found| found.is_some())
-                    })
-                };
-                let is_new =
-                    |card: &Candidate| !has_original(card) && !cards.iter().any(|(_, other)| card.is_copy_of(other));
-                if let Some(card) =
-                    self.card_where("id = ?1", params![session])?.filter(|card| (wanted.session)(card) && is_new(card))
-                {
-                    cards.push((session, card));
-                    chosen.push((session, evidence));
-                }
-                if chosen.len() >= wanted.limit.max(MIN_EXAMINED) {
+                if matches.len() >= wanted.limit {
                     break;
                 }
-            }
-            let highlighter = ranking.highlighter();
-            let matches = ranking.examine(chosen)?.into_iter().take(wanted.limit).filter_map(|found| {
-                let candidate = cards.swap_remove(cards.iter().position(|(session, _)| *session == found.session)?).1;
-                let passage = highlighter.excerpt(&clean(&found.passage.0), PASSAGE_CHARS);
-                Some(Match {
-                    candidate,
-                    passage,
-                    turn: found.passage.1,
-                    confidence: found.evidence.confidence(),
-                    evidence: found.evidence,
-                })
-            });
-            Ok(matches.collect())
-        };
-        find().map_err(Error::database(&self.path))
-    }
-
-    fn pool(
-        &self,
-        project: Option<&Project>,
-        since: Timestamp,
-        runtime: &dyn Fn(&str) -> bool,
-    ) -> rusqlite::Result<Pool> {
-        let mut projects = Vec::new();
-        for row in
-            self.database.prepare("SELECT id, root, repository FROM projects")?.query_map([], |row| row.try_into())?
-        {
-            let (id, root, repository): (i64, _, _) = row?;
-            projects.extend(project.is_none_or(|project| project.is(&Project { root, repository })).then_some(id));
-        }
-        let mut statement = self.database.prepare(
-            "SELECT id, size, last_active, runtime FROM sessions WHERE project = ?1 AND last_active >= ?2 AND size > 0",
-        )?;
-        let mut sessions = foldhash::HashMap::default();
-        for id in &projects {
-            let mut rows = statement.query([*id, since.as_second()])?;
-            while let Some(row) = rows.next()? {
-                if runtime(&crate::source::sqlite::text(row, 3)) {
-                    sessions.insert(row.get(0)?, (row.get(1)?, row.get(2)?));
+                let is_indexed =
+                    |id: &String| self.card_where("session_id = ?1", params![id]).is_ok_and(|found| found.is_some());
+                let is_copy = |card: &Candidate| {
+                    card.original().is_some_and(is_indexed)
+                        || matches.iter().any(|other| card.is_copy_of(&other.candidate))
+                };
+                if let Some(candidate) = self
+                    .card_where("id = ?1", params![session])?
+                    .filter(|card| (wanted.session)(card) && !is_copy(card))
+                {
+                    let (passage, turn) = ranking.explain(session, &mut evidence)?;
+                    let passage = highlighter.excerpt(&clean(&passage), PASSAGE_CHARS);
+                    matches.push(Match { candidate, passage, turn, confidence: evidence.confidence(), evidence });
                 }
             }
-        }
-        Ok(Pool { projects: project.map(|_| projects), sessions })
+            Ok(matches)
+        };
+        find().map_err(Error::database(&self.path))
     }
 }

@@ -54,7 +54,8 @@ impl Reading {
             } else if could_not_start(line) {
                 never_ran.get_or_insert(line);
             } else if explains(line) {
-                explanation.get_or_insert(line.trim_start_matches("E  "));
+                explanation
+                    .get_or_insert(line.trim_start_matches("E  ").trim_start().trim_start_matches("AssertionError: "));
             }
         }
         let [diagnostic, explanation, failing_summary, passing_summary, last_line, never_ran] =
@@ -264,7 +265,7 @@ mod tests {
             ),
             ("error[E0308]: mismatched types\nerror: could not compile `x`", "error[E0308]: mismatched types"),
             ("FAILED t/a.py::test_x - KeyError: 1\n=== 1 failed, 2 passed in 0.1s ===", "t/a.py::test_x: KeyError: 1"),
-            ("FAIL: test_x (t.A.test_x)\nAssertionError: no\n\nFAILED (failures=1)", "test_x: AssertionError: no"),
+            ("FAIL: test_x (t.A.test_x)\nAssertionError: no\n\nFAILED (failures=1)", "test_x: no"),
             ("--- FAIL: TestA (0.00s)\n    a_test.go:9: got 2\nFAIL\nok  \tpkg/b", "TestA: a_test.go:9: got 2"),
             ("./a.go:3:2: undefined: x", "./a.go:3:2: undefined: x"),
             ("  ● cart › adds\n\nTests:       1 failed, 4 passed, 5 total", "cart › adds"),

@@ -1,0 +1,114 @@
+//! What the index is asked in order to rank.
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::index::{Index, Row};
+use crate::repo::Project;
+
+/// A term with this many postings in one project says too little to be worth reading them.
+const MAX_POSTINGS: i64 = 2500;
+/// How many other projects are looked at to see whether a term belongs to all developer talk.
+pub(super) const MAX_SPREAD: u32 = 6;
+
+/// The sessions that a query is asked of.
+pub(super) struct Pool {
+    /// Their projects; `None` for all.
+    pub projects: Option<Vec<i64>>,
+    /// The size in passages and the last active second of each.
+    pub sessions: HashMap<i64, (u32, i64)>,
+}
+
+impl Index {
+    pub(super) fn pool(
+        &self,
+        project: Option<&Project>,
+        since: Timestamp,
+        runtime: &dyn Fn(&str) -> bool,
+    ) -> rusqlite::Result<Pool> {
+        let mut projects = Vec::new();
+        for row in
+            self.database.prepare("SELECT id, root, repository FROM projects")?.query_map([], |row| row.try_into())?
+        {
+            let (id, root, repository): (i64, _, _) = row?;
+            projects.extend(project.is_none_or(|project| project.is(&Project { root, repository })).then_some(id));
+        }
+        let mut statement = self.database.prepare(
+            "SELECT id, size, last_active, runtime FROM sessions WHERE project = ?1 AND last_active >= ?2 AND size > 0",
+        )?;
+        let mut sessions = HashMap::default();
+        for id in &projects {
+            let mut rows = statement.query([*id, since.as_second()])?;
+            while let Some(row) = rows.next()? {
+                if runtime(&crate::source::sqlite::text(row, 3)) {
+                    sessions.insert(row.get(0)?, (row.get(1)?, row.get(2)?));
+                }
+            }
+        }
+        Ok(Pool { projects: project.map(|_| projects), sessions })
+    }
+
+    /// The passages of the pool that have `term`, in order. If `hurried`, `None` when it is all over the project.
+    pub(super) fn postings(&self, term: &str, pool: &Pool, hurried: bool) -> rusqlite::Result<Option<Vec<Row>>> {
+        let ranges = match &pool.projects {
+            Some(projects) => projects
+                .iter()
+                .map(|&project| {
+                    (Row::first_of(project, 0), Row::first_of(project + 1, 0), if hurried { MAX_POSTINGS } else { -1 })
+                })
+                .collect(),
+            None => vec![(0, i64::MAX, -1)],
+        };
+        let mut statement = self
+            .database
+            .prepare_cached("SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid >= ?2 AND rowid < ?3 LIMIT ?4")?;
+        let mut rows = Vec::new();
+        for (from, until, limit) in ranges {
+            let found = statement.query_map(params![quoted(term), from, until, limit], |row| row.get(0).map(Row))?;
+            let found = found.collect::<Result<Vec<_>, _>>()?;
+            if found.len() as i64 == limit {
+                return Ok(None);
+            }
+            rows.extend(found.into_iter().filter(|row| pool.sessions.contains_key(&row.session())));
+        }
+        Ok(Some(rows))
+    }
+
+    /// In how many other projects a term occurs, up to [`MAX_SPREAD`].
+    pub(super) fn spread(&self, term: &str, pool: &Pool) -> rusqlite::Result<u32> {
+        let Some(own) = &pool.projects else { return Ok(0) };
+        let mut statement =
+            self.database.prepare_cached("SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid >= ?2 LIMIT 1")?;
+        let (mut spread, mut from) = (0, 0);
+        while spread < MAX_SPREAD {
+            let Some(row) =
+                statement.query_map(params![quoted(term), from], |row| row.get(0).map(Row))?.next().transpose()?
+            else {
+                break;
+            };
+            spread += u32::from(!own.contains(&row.project()));
+            from = Row::first_of(row.project() + 1, 0);
+        }
+        Ok(spread)
+    }
+
+    /// The commonest indexed term that is one slip of the finger away. Slips in the first two letters are rare.
+    pub(super) fn nearest_term(&self, term: &str) -> rusqlite::Result<Option<String>> {
+        let start: String = term.chars().take(2).collect();
+        let mut statement = self
+            .database
+            .prepare_cached("SELECT term, doc FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111)")?;
+        let known =
+            statement.query_map([start], |row| <(String, i64)>::try_from(row))?.collect::<Result<Vec<_>, _>>()?;
+        let near = known.into_iter().filter(|(known, _)| {
+            known.len() >= 4 && known.len().abs_diff(term.len()) <= 1 && strsim::osa_distance(known, term) == 1
+        });
+        Ok(near.max_by_key(|&(_, uses)| uses).map(|(known, _)| known))
+    }
+}
+
+/// As a string of the query language, in which nothing is syntax.
+fn quoted(term: &str) -> String {
+    format!("\"{}\"", term.replace('"', "\"\""))
+}
