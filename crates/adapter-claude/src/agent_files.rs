@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use token_optimizer_core::source;
 
 use jiff::Timestamp;
 use token_optimizer_core::files;
@@ -10,9 +11,9 @@ use token_optimizer_core::source::{Lines, entries};
 use crate::background::Work;
 use crate::held::key;
 use crate::reader::Reader;
+use crate::store;
 use crate::subagents::Sent;
 use crate::wire::{AgentMeta, Row};
-use crate::{skim, store};
 
 /// How each subagent of the session began. It is gathered once in a pass, and only if a result fails to name one.
 #[derive(Default)]
@@ -90,12 +91,12 @@ fn transcripts(folder: &Path) -> Vec<PathBuf> {
 fn start(path: &Path, sessions: [Option<&str>; 2]) -> Option<Start> {
     let agent = store::agent_id(path)?.to_owned();
     let meta = files::read_text(&path.with_extension("meta.json")).ok().flatten();
-    if let Some(meta) = meta.and_then(|json| skim::parse::<AgentMeta>(&json)) {
+    if let Some(meta) = meta.and_then(|json| source::parse::<AgentMeta>(&json)) {
         return Some(Start { agent, call: Some(meta.tool_use_id), prompt: 0, at: None });
     }
     let mut lines = Lines::open(path).ok()?;
     let line = lines.next_line().ok()??;
-    let row: Row<'_> = skim::parse(&line.text)?;
+    let row: Row<'_> = source::parse(&line.text)?;
     let prompt = row.texts().next().filter(|_| sessions.contains(&Some(row.session_id.as_deref().unwrap_or_default())));
     Some(Start { agent, call: None, prompt: key(prompt?), at: row.time() })
 }

@@ -10,7 +10,6 @@ use crate::calls::{Kind, id_text};
 use crate::held::{key, push_bounded};
 use crate::outcome::{leading_number, of_status, opening};
 use crate::reader::Reader;
-use crate::skim;
 use crate::subagents::Sent;
 use crate::wire::{Block, Details, Row};
 use crate::words::{element, unescape};
@@ -106,7 +105,7 @@ impl Reader<'_> {
     fn foreground_report(&mut self, agent: Option<&str>, details: &Details<'_>, block: &Block<'_>) {
         // A teammate's launch has a status of its own, and no report.
         if details.status.as_deref().is_none_or(|status| status == "completed") {
-            let text = skim::output(details.content.or(block.content)).text();
+            let text = Output::from(details.content.or(block.content)).text();
             self.report(agent, text.split("\nagentId: ").next().unwrap_or_default());
         }
     }
@@ -146,9 +145,9 @@ impl Reader<'_> {
         let (Some(task), Some(outcome)) = (task, status.as_deref().and_then(|status| of_status(status, code))) else {
             return;
         };
-        self.finish(task, outcome, skim::output(output), row.time());
+        self.finish(task, outcome, Output::from(output), row.time());
         if outcome == Outcome::Succeeded && matches!(self.find_job(task), Some(Job { work: Work::Agent(_), .. })) {
-            self.report(Some(task), &skim::output(output).text());
+            self.report(Some(task), &Output::from(output).text());
         }
     }
 

@@ -1,6 +1,7 @@
 //! Tool calls and their results, the main agent's and subagents' alike.
 
 use std::borrow::Cow;
+use token_optimizer_core::source::Raw;
 
 use serde::{Deserialize, Serialize};
 use token_optimizer_core::source::Text;
@@ -9,7 +10,6 @@ use token_optimizer_core::{Action, Event, Outcome, Output, Todo, TodoStatus};
 use crate::held::{Held, key, push_bounded, take_first};
 use crate::own_files::is_plan_or_memory;
 use crate::reader::Reader;
-use crate::skim::{Json, output};
 use crate::wire::{Block, Details, Input, Question, Row, TodoItem, string};
 use crate::{outcome, words};
 
@@ -56,7 +56,7 @@ impl Reader<'_> {
             return;
         };
         let id = self.scoped(call);
-        let input: Input<'_> = block.input.and_then(Json::parse).unwrap_or_default();
+        let input: Input<'_> = block.input.and_then(Raw::parse).unwrap_or_default();
         let subject = subject(name, &input);
         let todo_id = input.todo_id.map(id_text);
         let inside = self.in_subagent();
@@ -86,7 +86,7 @@ impl Reader<'_> {
             }
             ("AskUserQuestion", _) => (Action::Other, Kind::Question),
             _ if name.ends_with("__AskUserQuestion") => {
-                let questions: Vec<Question<'_>> = input.questions.and_then(Json::parse).unwrap_or_default();
+                let questions: Vec<Question<'_>> = input.questions.and_then(Raw::parse).unwrap_or_default();
                 (Action::Other, Kind::HostQuestion(questions.iter().map(|asked| Held::new(&asked.question)).collect()))
             }
             _ => (Action::Other, Kind::Plain),
@@ -132,7 +132,7 @@ impl Reader<'_> {
             _ => Outcome::Succeeded,
         };
         let outcome = self.launch_or_collect(id, &kind, &details, block, row, ended);
-        self.sink.event(Event::Result { id, outcome, output: output(block.content) });
+        self.sink.event(Event::Result { id, outcome, output: Output::from(block.content) });
         self.send_feedback(row, block, outcome);
         if outcome == Outcome::Succeeded {
             self.after_success(kind, &details, block, row);
@@ -147,7 +147,7 @@ impl Reader<'_> {
 
     /// Sends what only the result tells.
     fn after_success(&mut self, kind: Kind, details: &Details<'_>, block: &Block<'_>, row: &Row<'_>) {
-        let text = || output(block.content).text();
+        let text = || Output::from(block.content).text();
         let done = |action| Event::Tool { action, outcome: Outcome::Succeeded, output: Output::NONE };
         match kind {
             Kind::NewTodo => {
@@ -226,11 +226,11 @@ fn skill_name(command: &str) -> &str {
 }
 
 /// An id, which a model may write as a number.
-pub fn id_text(id: Json<'_>) -> Cow<'_, str> {
+pub fn id_text(id: Raw<'_>) -> Cow<'_, str> {
     string(Some(id)).map_or(Cow::Borrowed(id.json()), |text| text.0)
 }
 
-fn todos(list: Option<Json<'_>>) -> Option<Vec<Todo>> {
+fn todos(list: Option<Raw<'_>>) -> Option<Vec<Todo>> {
     let items: Vec<TodoItem<'_>> = list?.parse()?;
     let todo =
         |item: &TodoItem<'_>| Some(Todo { text: item.content.to_string(), status: TodoStatus::parse(&item.status)? });

@@ -13,7 +13,6 @@ mod own_files;
 mod queue;
 mod reader;
 mod rows;
-mod skim;
 mod store;
 mod subagents;
 mod turns;

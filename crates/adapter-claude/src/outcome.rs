@@ -1,8 +1,8 @@
 //! How a call ended. There is no field for most of it: the result's first words tell.
 
 use token_optimizer_core::Outcome;
+use token_optimizer_core::source::Raw;
 
-use crate::skim::Json;
 use crate::wire::{Row, string};
 use crate::words::INTERRUPTION;
 
@@ -25,7 +25,7 @@ const REFUSALS: [&str; 9] = [
 const EXIT_CODES_SINCE: [u32; 3] = [2, 0, 37];
 
 /// The outcome of a result that is marked as an error.
-pub fn of_error(row: &Row<'_>, content: Option<Json<'_>>, is_command: bool) -> Outcome {
+pub fn of_error(row: &Row<'_>, content: Option<Raw<'_>>, is_command: bool) -> Outcome {
     let text = opening(content);
     if row.tool_call_ended.as_deref().is_some_and(|how| matches!(how, "stopped_during_run" | "end_unknown"))
         || row.tool_denial_kind.as_deref() == Some("interrupted")
@@ -65,7 +65,7 @@ pub fn of_status(status: &str, exit_code: Option<i64>) -> Option<Outcome> {
 }
 
 /// What the person typed when allowing or refusing a call.
-pub fn feedback(row: &Row<'_>, content: Option<Json<'_>>, outcome: Outcome) -> Option<String> {
+pub fn feedback(row: &Row<'_>, content: Option<Raw<'_>>, outcome: Outcome) -> Option<String> {
     const LEAD_INS: [&str; 2] = ["the user said:", "reason for the rejection:"];
     if let Some(typed) = string(row.user_feedback) {
         return Some(typed.to_string());
@@ -79,8 +79,8 @@ pub fn feedback(row: &Row<'_>, content: Option<Json<'_>>, outcome: Outcome) -> O
 }
 
 /// A result's text from its start, still escaped, so that a long one is not decoded for its first words.
-pub fn opening(content: Option<Json<'_>>) -> &str {
-    let json = content.map_or("", Json::json);
+pub fn opening(content: Option<Raw<'_>>) -> &str {
+    let json = content.map_or("", Raw::json);
     let in_first_block = || json.split_once("\"text\":")?.1.trim_start().strip_prefix('"');
     json.strip_prefix('"').or_else(in_first_block).unwrap_or_default()
 }

@@ -12,7 +12,6 @@ use crate::calls::Calls;
 use crate::held::{Held, Latest};
 use crate::history::History;
 use crate::queue::Queue;
-use crate::skim;
 use crate::turns::Turns;
 use crate::usage::Fill;
 use crate::wire::Row;
@@ -119,7 +118,7 @@ impl<'a> Reader<'a> {
             }
             // The runtime may be appending: whatever follows an unfinished line would be the rest of it.
             reached_end = !line.finished;
-            skim::records(&line, |record: Result<Row<'_>, _>| match record {
+            line.records(|record: Result<Row<'_>, _>| match record {
                 Ok(row) => {
                     self.row(&row);
                     reached_end |= !whole_session && row.uuid.as_deref() == self.source.until;

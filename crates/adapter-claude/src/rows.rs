@@ -1,10 +1,10 @@
 //! What each row of the main conversation means.
 
+use token_optimizer_core::source::Raw;
 use token_optimizer_core::{Action, Event, Outcome, Output, Speaker};
 
 use crate::held::{Held, key, push_bounded, take_first};
 use crate::reader::Reader;
-use crate::skim::Json;
 use crate::turns::{Parent, Place};
 use crate::wire::{Attachment, Identity, Row, string};
 use crate::words::{self, Said};
@@ -223,7 +223,7 @@ impl Reader<'_> {
         match attachment.kind.as_deref() {
             Some("queued_command") => self.queued_command(attachment, row),
             Some("model") => {
-                if let Some(identity) = attachment.identity.and_then(Json::parse::<Identity<'_>>) {
+                if let Some(identity) = attachment.identity.and_then(Raw::parse::<Identity<'_>>) {
                     self.state.fill.request(&identity.model_id);
                 }
             }

@@ -5,12 +5,12 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use token_optimizer_core::source::Lines;
+use token_optimizer_core::source::Raw;
 use token_optimizer_core::{Event, Result};
 
 use crate::background::{Job, Work};
 use crate::calls::Kind;
 use crate::reader::Reader;
-use crate::skim::{self, Json};
 use crate::wire::{Progress, Row};
 use crate::words::{self, Said};
 use crate::{agent_files, store};
@@ -38,7 +38,7 @@ impl Reader<'_> {
 
     /// Early 2.1 releases repeat subagents' rows inside `progress` rows.
     pub fn progress(&mut self, row: &Row<'_>) {
-        if let Some(Progress { agent_id: Some(agent), message: Some(copy) }) = row.data.and_then(Json::parse)
+        if let Some(Progress { agent_id: Some(agent), message: Some(copy) }) = row.data.and_then(Raw::parse)
             && copy.has_tools()
             && self.relies_on_copies(&agent)
         {
@@ -121,7 +121,7 @@ impl Reader<'_> {
         let (mut count, mut woken, mut torn) = (0, false, false);
         while let Some(line) = lines.next_line()? {
             if count >= skip {
-                skim::records(&line, |record: Result<Row<'_>, _>| match record {
+                line.records(|record: Result<Row<'_>, _>| match record {
                     Ok(row) if count > 0 && is_later_prompt(&row, until) => woken = true,
                     Ok(row) => self.subagent_row(&row),
                     Err(_) if !line.finished => torn = true,

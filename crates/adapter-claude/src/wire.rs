@@ -5,13 +5,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use token_optimizer_core::source::Raw;
 
 use jiff::Timestamp;
 use serde::de::{IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use token_optimizer_core::source::Text;
-
-use crate::skim::Json;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,11 +22,11 @@ pub struct Row<'a> {
     /// `Some(None)` is an explicit null: the start of a conversation.
     #[serde(default, deserialize_with = "present")]
     pub parent_uuid: Option<Option<Text<'a>>>,
-    pub timestamp: Option<Json<'a>>,
+    pub timestamp: Option<Raw<'a>>,
     pub session_id: Option<Text<'a>>,
     pub cwd: Option<Text<'a>>,
     pub git_branch: Option<Text<'a>>,
-    pub version: Option<Json<'a>>,
+    pub version: Option<Raw<'a>>,
     pub is_sidechain: Option<bool>,
     pub agent_id: Option<Text<'a>>,
     pub forked_from: Option<Fork<'a>>,
@@ -37,33 +36,33 @@ pub struct Row<'a> {
     // `user`
     pub is_meta: Option<bool>,
     pub is_compact_summary: Option<bool>,
-    pub origin: Option<Json<'a>>,
+    pub origin: Option<Raw<'a>>,
     pub prompt_source: Option<Text<'a>>,
     #[serde(rename = "sourceToolUseID")]
-    pub source_tool_use_id: Option<Json<'a>>,
-    pub tool_use_result: Option<Json<'a>>,
+    pub source_tool_use_id: Option<Raw<'a>>,
+    pub tool_use_result: Option<Raw<'a>>,
     pub tool_denial_kind: Option<Text<'a>>,
     pub tool_call_ended: Option<Text<'a>>,
-    pub user_feedback: Option<Json<'a>>,
+    pub user_feedback: Option<Raw<'a>>,
 
     // `assistant`
     pub requested_model: Option<Text<'a>>,
     pub is_api_error_message: Option<bool>,
-    pub api_error_status: Option<Json<'a>>,
-    pub error: Option<Json<'a>>,
+    pub api_error_status: Option<Raw<'a>>,
+    pub error: Option<Raw<'a>>,
 
     // `system`, `attachment` and `progress`
     pub compact_metadata: Option<CompactMetadata>,
     pub attachment: Option<Attachment<'a>>,
-    pub data: Option<Json<'a>>,
+    pub data: Option<Raw<'a>>,
 
     // Rows outside the tree
     pub operation: Option<Text<'a>>,
-    pub content: Option<Json<'a>>,
-    pub reason: Option<Json<'a>>,
+    pub content: Option<Raw<'a>>,
+    pub reason: Option<Raw<'a>>,
     pub custom_title: Option<Text<'a>>,
     pub ai_title: Option<Text<'a>>,
-    pub summary: Option<Json<'a>>,
+    pub summary: Option<Raw<'a>>,
     pub leaf_uuid: Option<Text<'a>>,
     pub pr_url: Option<Text<'a>>,
 }
@@ -104,7 +103,7 @@ impl<'a> Row<'a> {
 
     /// What a tool said about its result, beside the text for the model. Subagents' files do not have it.
     pub fn details(&self) -> Details<'a> {
-        self.tool_use_result.and_then(Json::parse).unwrap_or_default()
+        self.tool_use_result.and_then(Raw::parse).unwrap_or_default()
     }
 }
 
@@ -113,19 +112,19 @@ fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> R
 }
 
 /// A field that should be a string, or nothing when it is not one.
-pub fn string(field: Option<Json<'_>>) -> Option<Text<'_>> {
+pub fn string(field: Option<Raw<'_>>) -> Option<Text<'_>> {
     field?.parse()
 }
 
 /// Whether an `origin` names anything but a person. Old versions write none.
-pub fn is_machine(origin: Option<Json<'_>>) -> bool {
+pub fn is_machine(origin: Option<Raw<'_>>) -> bool {
     #[derive(Deserialize)]
     struct Origin<'a> {
         #[serde(borrow)]
         kind: Text<'a>,
     }
 
-    origin.and_then(Json::parse::<Origin<'_>>).is_some_and(|origin| &*origin.kind != "human")
+    origin.and_then(Raw::parse::<Origin<'_>>).is_some_and(|origin| &*origin.kind != "human")
 }
 
 #[derive(Deserialize)]
@@ -185,9 +184,9 @@ pub struct Block<'a> {
     pub text: Option<Text<'a>>,
     pub id: Option<Text<'a>>,
     pub name: Option<Text<'a>>,
-    pub input: Option<Json<'a>>,
+    pub input: Option<Raw<'a>>,
     pub tool_use_id: Option<Text<'a>>,
-    pub content: Option<Json<'a>>,
+    pub content: Option<Raw<'a>>,
     pub is_error: Option<bool>,
 }
 
@@ -216,12 +215,12 @@ pub struct CompactMetadata {
 pub struct Attachment<'a> {
     #[serde(borrow, rename = "type")]
     pub kind: Option<Text<'a>>,
-    pub prompt: Option<Json<'a>>,
+    pub prompt: Option<Raw<'a>>,
     pub command_mode: Option<Text<'a>>,
-    pub origin: Option<Json<'a>>,
+    pub origin: Option<Raw<'a>>,
     pub is_meta: Option<bool>,
-    pub identity: Option<Json<'a>>,
-    pub condition: Option<Json<'a>>,
+    pub identity: Option<Raw<'a>>,
+    pub condition: Option<Raw<'a>>,
     pub sentinel: Option<bool>,
     pub met: Option<bool>,
 }
@@ -246,19 +245,19 @@ pub struct Progress<'a> {
 #[derive(Default, Deserialize)]
 pub struct Input<'a> {
     #[serde(borrow)]
-    pub file_path: Option<Json<'a>>,
-    pub notebook_path: Option<Json<'a>>,
-    pub command: Option<Json<'a>>,
-    pub prompt: Option<Json<'a>>,
-    pub description: Option<Json<'a>>,
-    pub skill: Option<Json<'a>>,
-    pub plan: Option<Json<'a>>,
-    pub todos: Option<Json<'a>>,
+    pub file_path: Option<Raw<'a>>,
+    pub notebook_path: Option<Raw<'a>>,
+    pub command: Option<Raw<'a>>,
+    pub prompt: Option<Raw<'a>>,
+    pub description: Option<Raw<'a>>,
+    pub skill: Option<Raw<'a>>,
+    pub plan: Option<Raw<'a>>,
+    pub todos: Option<Raw<'a>>,
     #[serde(rename = "taskId")]
-    pub todo_id: Option<Json<'a>>,
-    pub subject: Option<Json<'a>>,
-    pub status: Option<Json<'a>>,
-    pub questions: Option<Json<'a>>,
+    pub todo_id: Option<Raw<'a>>,
+    pub subject: Option<Raw<'a>>,
+    pub status: Option<Raw<'a>>,
+    pub questions: Option<Raw<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -284,17 +283,17 @@ pub struct Details<'a> {
     pub interrupted: Option<bool>,
     pub background_task_id: Option<Text<'a>>,
     pub agent_id: Option<Text<'a>>,
-    pub content: Option<Json<'a>>,
-    pub task_id: Option<Json<'a>>,
+    pub content: Option<Raw<'a>>,
+    pub task_id: Option<Raw<'a>>,
     pub transcript_dir: Option<Text<'a>>,
     pub task: Option<Task<'a>>,
     pub shell_id: Option<Text<'a>>,
     #[serde(rename = "task_id", alias = "shell_id")]
     pub stopped_id: Option<Text<'a>>,
     pub exit_code: Option<i64>,
-    pub plan: Option<Json<'a>>,
+    pub plan: Option<Raw<'a>>,
     pub questions: Option<Vec<Question<'a>>>,
-    pub answers: Option<BTreeMap<Text<'a>, Json<'a>>>,
+    pub answers: Option<BTreeMap<Text<'a>, Raw<'a>>>,
     pub annotations: Option<BTreeMap<Text<'a>, Annotation<'a>>>,
 }
 
@@ -302,13 +301,13 @@ pub struct Details<'a> {
 #[derive(Deserialize)]
 pub struct Task<'a> {
     #[serde(borrow)]
-    pub id: Option<Json<'a>>,
+    pub id: Option<Raw<'a>>,
     pub subject: Option<Text<'a>>,
     pub task_id: Option<Text<'a>>,
     pub status: Option<Text<'a>>,
     #[serde(rename = "exitCode")]
     pub exit_code: Option<i64>,
-    pub output: Option<Json<'a>>,
+    pub output: Option<Raw<'a>>,
 }
 
 #[derive(Deserialize)]

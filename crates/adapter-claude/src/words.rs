@@ -80,7 +80,9 @@ pub fn classify<'a>(row: &'a Row<'_>) -> Said<'a> {
     if let Some(said) = row.texts().find_map(|text| marked(text.trim_start())) {
         return said;
     }
-    let words: Vec<_> = row.texts().map(without_interruption).map(own_words).filter(|text| !text.is_empty()).collect();
+    let mut words: Vec<_> =
+        row.texts().map(without_interruption).map(own_words).filter(|text| !text.is_empty()).collect();
+    words.extend(row.texts().flat_map(attachments).map(|path| format!("Attached: {path}").into()));
     if !words.is_empty() || row.blocks().iter().any(|block| block.is("image") || block.is("document")) {
         Said::Prompt(words.join("\n\n"))
     } else if row.texts().any(|text| text.starts_with(INTERRUPTION)) {
@@ -88,6 +90,12 @@ pub fn classify<'a>(row: &'a Row<'_>) -> Said<'a> {
     } else {
         Said::Nothing
     }
+}
+
+/// An app around the runtime lists the user's attachments among its own instructions. They may be the whole prompt.
+fn attachments(text: &str) -> impl Iterator<Item = &str> {
+    let list = text.split_once("<system_instruction>\nThe user has attached these files").map_or("", |(_, list)| list);
+    list.lines().skip(1).map_while(|line| line.strip_prefix("- "))
 }
 
 /// Version 1.0 writes this row once, and hangs every later `!command` off it.

@@ -126,7 +126,7 @@ impl<'a> Record<'a> {
 }
 
 fn parse<'a, T: Deserialize<'a>>(data: &'a str) -> Result<T, Event<'static>> {
-    serde_json::from_str(data).map_err(|_| match serde_json::from_str::<IgnoredAny>(data) {
+    token_optimizer_core::source::parse(data).ok_or_else(|| match serde_json::from_str::<IgnoredAny>(data) {
         Ok(_) => Event::Unknown("a record of an unfamiliar shape"),
         Err(_) => Event::Damaged,
     })

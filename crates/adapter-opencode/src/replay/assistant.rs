@@ -24,7 +24,7 @@ impl Replay<'_> {
         self.sink.time(timestamp(head.created));
         if let Some(call) = users_command(record) {
             call.with_action(|action| {
-                self.sink.event(Event::Tool { action, outcome: Outcome::Unknown, output: call.output() });
+                self.sink.event(Event::Tool { action, outcome: Outcome::Unrecorded, output: call.output() });
             });
             return Ok(());
         }

@@ -191,7 +191,9 @@ fn join(line: &[&Item]) -> String {
         if !item.text.ends_with(['.', '!', '?', ':', ';', ',', '…', '。', '！', '？', '：', '；']) {
             out.push(if matches!(item.role, Role::Quote { is_heading: true, .. }) { ':' } else { ';' });
         }
-        out.push(' ');
+        if !item.text.ends_with(['。', '！', '？', '：', '；']) {
+            out.push(' ');
+        }
     }
     out + last.text.trim_end_matches(':') + &labels::turn_mark(turn)
 }

@@ -17,6 +17,10 @@ pub(super) fn add(draft: &mut Draft, state: &WorkState, max_chars: usize) {
             [(1, 12.0), (4, 3.0)].map(|(max, worth)| (format!("Opened: {}", some_of(&newest, max)), worth)),
         );
     }
+    draft.line(
+        Section::Plan,
+        state.plan_unapproved.then(|| ("Plan status: proposed, and not approved in this session.".to_owned(), 300.0)),
+    );
     if let Some(plan) = state.planning_files.last() {
         draft.line(
             Section::Plan,

@@ -9,7 +9,7 @@ use crate::redact::{clean, clean_line};
 use crate::repo::paths;
 use crate::shell::{Effect, Script};
 use crate::source::hash;
-use crate::{Action, Check, Ending, Outcome, Output, PassageKind, Todo, TodoStatus, Verdict, WorkState, text};
+use crate::{Action, Check, Ending, Outcome, Output, Passage, PassageKind, Todo, TodoStatus, Verdict, WorkState, text};
 
 const MAX_WAITING: usize = 64;
 const MAX_READS: usize = 512;
@@ -22,6 +22,8 @@ const USEFUL_RESULT: std::ops::Range<usize> = 16 << 10..96 << 10;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Calls {
     waiting: VecDeque<Waiting>,
+    /// The last plan, until it is approved.
+    proposal: Option<Passage>,
     /// For each file in the context, by the hash of its path: the size read, and whether it was edited since.
     reads: BTreeMap<u64, (usize, bool)>,
 }
@@ -42,7 +44,7 @@ enum Request {
     Observed(Vec<String>),
     Run(Script),
     Skill(String),
-    Plan(String),
+    Plan,
     Todos(Vec<Todo>),
     Todo { id: String, text: Option<String>, status: Option<TodoStatus> },
     RemoveTodo(String),
@@ -58,8 +60,13 @@ impl Calls {
         self.reads.entry(hash(path.as_bytes())).and_modify(|(_, edited)| *edited = true);
     }
 
+    /// A plan of the last turn is kept even if nobody has approved it.
     /// A check of the last turn that never returned is the last check, and its result is unknown.
     pub fn report_unfinished(&self, state: &mut WorkState) {
+        if let Some(plan) = self.proposal.as_ref().filter(|plan| plan.turn == state.turns) {
+            state.passages.push(plan.clone());
+            state.plan_unapproved = true;
+        }
         let scripts = self
             .waiting
             .iter()
@@ -138,7 +145,12 @@ impl Distiller<'_> {
             }
             _ if self.in_subagent => return None,
             Action::Skill(name) => Request::Skill(clean_line(name, 80)),
-            Action::Plan(plan) => Request::Plan(text::ends(&clean(plan), MAX_PLAN).into_owned()),
+            Action::Plan(plan) => {
+                let (turn, text) = (self.fold.state.turns, text::ends(&clean(plan), MAX_PLAN).into_owned());
+                self.fold.calls.proposal =
+                    Some(Passage { turn, kind: PassageKind::Plan, text, after: None, condensed: None });
+                Request::Plan
+            }
             Action::Todos(todos) => {
                 let cleaned = todos
                     .into_iter()
@@ -181,7 +193,13 @@ impl Distiller<'_> {
             Request::Observed(paths) => self.observe(paths),
             Request::Edit(paths) => paths.iter().for_each(|path| self.change(path, false)),
             Request::Skill(name) => self.use_skill(name.clone()),
-            Request::Plan(plan) => self.keep(PassageKind::Plan, plan, None),
+            Request::Plan => self
+                .fold
+                .calls
+                .proposal
+                .take()
+                .into_iter()
+                .for_each(|plan| self.keep(PassageKind::Plan, &plan.text, None)),
             Request::Todos(todos) => {
                 (state.todos, state.todos_corrupted) = (todos.clone(), false);
                 *ids = vec![String::new(); todos.len()];
@@ -250,6 +268,7 @@ impl Distiller<'_> {
 fn describe(outcome: Outcome, output: &str) -> String {
     let status = match outcome {
         Outcome::Succeeded | Outcome::Unrecorded => return output.to_owned(),
+        Outcome::Failed(Some(code)) if output.starts_with(&format!("Exit code {code}")) => return output.to_owned(),
         Outcome::Failed(Some(code)) => format!("exit {code}"),
         Outcome::Failed(None) => "failed".to_owned(),
         Outcome::Running => "still running".to_owned(),

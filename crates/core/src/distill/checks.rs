@@ -88,7 +88,8 @@ impl Distiller<'_> {
             subjects: checks.iter().map(|&(.., subject)| subject.narrowed(reading.failing_kind())).collect(),
             failed_tests: reading.failed,
         };
-        if verdict == Verdict::Failed {
+        // A tap that takes commands has had the whole output.
+        if verdict == Verdict::Failed && !self.tap.wants_commands(turn) {
             self.tap.entry(turn, Entry::Failure, &run.check.evidence);
         }
         self.record(run);

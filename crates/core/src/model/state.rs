@@ -80,6 +80,8 @@ pub struct WorkState {
     pub todos: Vec<Todo>,
     /// Whether the latest todo list could not be understood.
     pub todos_corrupted: bool,
+    /// Whether the last plan among the passages is only proposed, and not approved.
+    pub plan_unapproved: bool,
     /// How the last turn ended.
     pub ending: Ending,
     /// The service's message when the ending is an error or a limit, else the command that had not returned.

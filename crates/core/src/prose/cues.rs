@@ -70,7 +70,7 @@ const PHRASES: [(Cue, &str); 9] = [
     ),
     (
         Cue::Narration,
-        "let me|let's|^now|^next i*|^i'll|^i will|^i'm|^i am|^first i*|^here's|^here is|^here are|^great|^perfect|^sure|^good|you're right|you're absolutely|\
+        "let me|let's|^now|^i'll|^i will|^i'm|^i am|^first i*|^here's|^here is|^here are|^great|^perfect|^sure|^good|you're right|you're absolutely|\
          let me know|feel free|让我|讓我",
     ),
 ];

@@ -68,7 +68,10 @@ fn agents_merit(kind: PassageKind, sentence: &Sentence, place: f32, words: usize
         (Cue::Failure, 0.25),
         (Cue::Specific, 0.35),
     ]);
-    let reasoned = if cues.has(Cue::Decision) && cues.has(Cue::Reason) { 1.4 } else { 0.0 };
+    // "I will round once, because..." is a decision, whatever verb it uses.
+    let is_reasoned = cues.has(Cue::Reason)
+        && (cues.has(Cue::Decision) || sentence.text.starts_with("I ") && sentence.text.contains(" because "));
+    let reasoned = if is_reasoned { 1.4 } else { 0.0 };
     let under = sentence.topic.weigh(&[(Cue::Cause, 0.3), (Cue::Open, 0.4), (Cue::Decision, 0.4)]).min(0.5);
     let stress = if sentence.is_stressed { 0.5 } else { 0.0 };
     // On the way through a turn, agents mostly narrate. Only what they state there is worth keeping.
@@ -81,8 +84,11 @@ fn agents_merit(kind: PassageKind, sentence: &Sentence, place: f32, words: usize
         Style::Heading | Style::Row => 0.6,
         Style::Pasted => 0.3,
     };
-    let narration =
-        if cues.has(Cue::Narration) && !cues.has(Cue::Cause) && !cues.has(Cue::Decision) { 0.45 } else { 1.0 };
+    let narration = if cues.has(Cue::Narration) && !cues.has(Cue::Cause) && !cues.has(Cue::Decision) && !is_reasoned {
+        0.45
+    } else {
+        1.0
+    };
     (base + stated.min(2.0) + reasoned + under + stress) * style * narration
 }
 

@@ -79,9 +79,10 @@ pub(super) fn is_function_word(folded: &str) -> bool {
 /// Only the words that could have this stem are stemmed: doing them all would cost a hook more than its search.
 pub(super) fn is_common(term: &str) -> bool {
     let start = &term[..term.floor_char_boundary(2)];
-    COMMON_WORDS
-        .split(' ')
-        .any(|word| word == term || (!start.is_empty() && word.starts_with(start) && stem(word) == term))
+    term.contains(|c| PARTICLES.contains(c))
+        || COMMON_WORDS
+            .split(' ')
+            .any(|word| word == term || (!start.is_empty() && word.starts_with(start) && stem(word) == term))
 }
 
 /// Whether `written` is one slip of the finger away from a word that says little.

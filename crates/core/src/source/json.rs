@@ -8,6 +8,7 @@ use serde::de::{IgnoredAny, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use super::skim;
 use crate::Event;
 
 /// A JSON string, borrowed where it has no escapes. Half of a surrogate pair becomes the replacement character.
@@ -56,19 +57,46 @@ pub(super) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// Any JSON value, not yet decoded.
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(transparent)]
-pub struct Raw<'a>(#[serde(borrow)] &'a RawValue);
+#[derive(Debug, Clone, Copy)]
+pub struct Raw<'a>(&'a str);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Written;
+
+        impl<'de> Visitor<'de> for Written {
+            type Value = &'de str;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str("a skimmed value")
+            }
+
+            fn visit_borrowed_str<E>(self, json: &'de str) -> Result<&'de str, E> {
+                Ok(json)
+            }
+        }
+
+        if deserializer.is_human_readable() {
+            return <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()));
+        }
+        deserializer.deserialize_newtype_struct("Raw", Written).map(Self)
+    }
+}
+
+/// `json` as a `T`, or `None` when it is broken or has another shape. What `T` leaves out is skipped, not decoded.
+pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
+    skim::parse(json).or_else(|| serde_json::from_str(json).ok())
+}
 
 impl<'a> Raw<'a> {
     /// The value as it was written.
     pub fn json(self) -> &'a str {
-        self.0.get()
+        self.0
     }
 
     /// The value as a `T`, or `None` when it has another shape.
     pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
-        serde_json::from_str(self.json()).ok()
+        parse(self.0)
     }
 
     /// The value, decoded as far as `depth` levels of objects down even where a string has half of a surrogate pair.
@@ -100,7 +128,8 @@ impl<'a> Raw<'a> {
 /// A line usually is one record. Two that were glued together are both recovered, and so is a whole one that
 /// follows a torn one or a run of NUL bytes.
 pub fn records<'a, T: Deserialize<'a>>(line: &'a str, mut each: impl FnMut(Result<T, Event<'static>>)) {
-    if let Ok(record) = serde_json::from_str(line) {
+    // A run of NUL bytes can join the start of one string to the end of another, which skimming would not notice.
+    if let Some(record) = memchr::memchr(0, line.as_bytes()).is_none().then(|| skim::parse(line)).flatten() {
         return each(Ok(record));
     }
     let mut rest = line.trim();

@@ -2,12 +2,13 @@
 
 mod json;
 mod lines;
+mod skim;
 pub mod sqlite;
 
 use std::fs::{self, DirEntry};
 use std::path::Path;
 
-pub use json::{Raw, Text, records};
+pub use json::{Raw, Text, parse, records};
 pub use lines::{Line, Lines, MAX_LINE, Position, tail};
 
 use crate::{Error, files};

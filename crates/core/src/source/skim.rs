@@ -2,77 +2,18 @@
 //!
 //! Over half of a transcript is source code inside strings, where serde_json stops at every escape to check it. This
 //! deserializer only looks for where a value ends, and hands the few values that need decoding to serde_json. A line
-//! that it does not accept is taken apart by core's reader, which knows about damage.
+//! that it does not accept is left to serde_json, which knows what is wrong with it.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use token_optimizer_core::source::{Line, Raw};
-use token_optimizer_core::{Event, Output};
 use wide::u8x32;
 
-/// [`Line::records`], faster, and for records with [`Json`] fields.
-pub fn records<'a, T: Deserialize<'a>>(line: &'a Line<'_>, mut each: impl FnMut(Result<T, Event<'static>>)) {
-    // A run of NUL bytes can join the start of one string to the end of another.
-    let is_sound = matches!(line.text, Cow::Borrowed(_)) && memchr::memchr(0, line.text.as_bytes()).is_none();
-    if is_sound && let Some(record) = parse(&line.text) {
-        return each(Ok(record));
-    }
-    line.records(|record: Result<Raw<'_>, _>| {
-        each(record.and_then(|raw| parse(raw.json()).ok_or(Event::Unknown("a record of an unfamiliar shape"))));
-    });
-}
-
-/// `json` as a `T`, or `None` when it has another shape.
-pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
+/// `json` as a `T`, or `None` when it is broken or has another shape.
+pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
     let mut skimmer = Skimmer { json, at: 0 };
     T::deserialize(&mut skimmer).ok().filter(|_| skimmer.peek().is_none())
-}
-
-/// A value as it was written. Unlike a [`Raw`], it has not been checked, and only [`parse`] can produce one.
-#[derive(Clone, Copy)]
-pub struct Json<'a>(&'a str);
-
-impl<'a> Json<'a> {
-    pub fn json(self) -> &'a str {
-        self.0
-    }
-
-    pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
-        parse(self.0)
-    }
-
-    /// See [`Raw::text`].
-    pub fn text(self) -> Cow<'a, str> {
-        output(Some(self)).text()
-    }
-}
-
-/// A tool's output, for a sink.
-pub fn output(value: Option<Json<'_>>) -> Output<'_> {
-    value.and_then(|value| serde_json::from_str::<Raw<'_>>(value.0).ok()).into()
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Json<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Written;
-
-        impl<'de> Visitor<'de> for Written {
-            type Value = &'de str;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str("a skimmed value")
-            }
-
-            fn visit_borrowed_str<E>(self, json: &'de str) -> Result<&'de str, E> {
-                Ok(json)
-            }
-        }
-
-        deserializer.deserialize_newtype_struct("Json", Written).map(Json)
-    }
 }
 
 /// The JSON is broken or has another shape. Nobody asks which.
@@ -232,7 +173,11 @@ impl<'de> Deserializer<'de> for &mut Skimmer<'de> {
         }
     }
 
-    /// [`Json`] is the only newtype.
+    /// How a `Raw` knows that it can have its value unchecked, as the only newtype.
+    fn is_human_readable(&self) -> bool {
+        false
+    }
+
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Declined> {
         visitor.visit_borrowed_str(self.value()?)
     }
@@ -286,15 +231,15 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
-    use token_optimizer_core::source::Text;
 
     use super::*;
+    use crate::source::{Raw, Text};
 
     #[derive(Deserialize)]
     struct Sample<'a> {
         #[serde(borrow)]
         text: Text<'a>,
-        raw: Json<'a>,
+        raw: Raw<'a>,
         tree: Value,
         count: Option<u64>,
     }
