@@ -100,6 +100,8 @@ impl Settings {
         let (mut settings, mut errors) = (Self::default(), Vec::new());
         let path = Self::path(env);
         let table = read_table(&path).map_err(|error| errors.push(error)).unwrap_or_default();
+        let repeated = repeated_key(&table).map(|key| format!("{} has more than one spelling", clean_line(&key, 40)));
+        errors.extend(repeated.map(|reason| Error::format(&path, reason)));
         let in_file =
             table.into_iter().map(|(key, value)| (format!("{key} in {}", path.display()), Self::key(&key), value));
         let in_variables = KEYS.into_iter().filter_map(|key| {
@@ -212,6 +214,12 @@ fn read_table(path: &Path) -> Result<toml::Table, Error> {
     })
 }
 
+/// TOML tells `note` from `Note` and we do not, so one would undo the other in silence.
+fn repeated_key(table: &toml::Table) -> Option<String> {
+    let mut seen = std::collections::BTreeSet::new();
+    table.keys().map(|key| Settings::key(key)).find(|key| !seen.insert(key.clone()))
+}
+
 /// A value as it would be typed in a variable.
 fn typed(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase())
@@ -272,6 +280,9 @@ fn probes(value: &Value, env: &Environment) -> Result<Vec<Probe>, Expected> {
         let table = entry.as_table().ok_or_else(shape)?;
         if let Some(unknown) = table.keys().find(|key| !FIELDS.contains(&Settings::key(key).as_str())) {
             return Err(format!("{}, not {}", shape(), clean_line(unknown, 40)));
+        }
+        if let Some(key) = repeated_key(table) {
+            return Err(format!("one spelling of {key} in each probe"));
         }
         let field = |name: &str| table.iter().find(|(key, _)| Settings::key(key) == name).map(|(_, value)| value);
         let text = |name: &str| {

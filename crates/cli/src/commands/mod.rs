@@ -7,11 +7,13 @@ mod forget;
 mod hints;
 mod mcp;
 mod note;
+mod pause;
 mod pick;
 #[cfg(test)]
 mod reference;
 mod resume_lean;
 mod search;
+mod session_init;
 mod setup;
 mod show;
 
@@ -51,6 +53,9 @@ enum Command {
     Checkpoint(checkpoint::Checkpoint),
     ListCheckpoints(checkpoint::ListCheckpoints),
     CheckpointStats(checkpoint::CheckpointStats),
+    Pause(Box<pause::Pause>),
+    Resume(pause::Resume),
+    SessionInit(session_init::SessionInit),
     Note(note::Note),
     Claim(note::Claim),
     Hints(hints::Hints),
@@ -110,6 +115,9 @@ impl Cli {
             Command::Checkpoint(command) => command.run(context),
             Command::ListCheckpoints(command) => command.run(context),
             Command::CheckpointStats(command) => command.run(context),
+            Command::Pause(command) => command.run(context),
+            Command::Resume(command) => command.run(context),
+            Command::SessionInit(command) => command.run(context),
             Command::Note(command) => command.run(context),
             Command::Claim(command) => command.run(context),
             Command::Hints(command) => command.run(context),

@@ -2,6 +2,7 @@
 
 mod completions;
 mod launch;
+mod loops;
 mod mcp;
 mod picker;
 mod sample;

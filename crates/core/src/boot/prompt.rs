@@ -10,7 +10,7 @@ use crate::repo::paths;
 use crate::text::shorten;
 use crate::{Budget, Checkpoint, WorkState};
 
-const MAX_TODOS: usize = 20;
+const MAX_ENTRIES: usize = 20;
 
 /// The steps are framed too, or the new session's own brief would quote them as the user's words.
 pub(super) fn write(boot: &Boot, point: &dyn Checkpoint, home: &Path) -> String {
@@ -48,8 +48,8 @@ fn steps(boot: &Boot, state: &WorkState) -> impl Iterator<Item = String> {
 }
 
 fn listed(step: &str, entries: &[String]) -> Option<String> {
-    let more = (entries.len() > MAX_TODOS).then(|| format!("+{} more", entries.len() - MAX_TODOS));
-    let shown = entries.iter().take(MAX_TODOS).chain(&more);
+    let more = (entries.len() > MAX_ENTRIES).then(|| format!("+{} more", entries.len() - MAX_ENTRIES));
+    let shown = entries.iter().take(MAX_ENTRIES).chain(&more);
     let lines: String = shown.map(|entry| format!("\n   - {}", crate::text::one_line(entry))).collect();
     (!entries.is_empty()).then(|| format!("{step}:{lines}"))
 }

@@ -106,10 +106,10 @@ impl Planning {
         fs::create_dir_all(self.confined(&self.folder)?).map_err(Error::io(&self.folder))
     }
 
-    /// Makes pauses and resumes take turns. The folder itself is locked, where the system allows it, since a lock
+    /// Makes pauses and resumes take turns. The root itself is locked, where the system allows it, since a lock
     /// file would litter the repository and our own folders are read-only in a sandbox.
     pub(super) fn take_turn(&self) -> Option<File> {
-        File::open(self.root.is_dir().then_some(&self.root)?).ok().filter(|folder| folder.lock().is_ok())
+        File::open(&self.root).ok().filter(|folder| folder.lock().is_ok())
     }
 
     /// Moves the waiting handoff into today's next archive.

@@ -36,8 +36,10 @@ impl Log {
     }
 
     pub fn add(&self, planning: &Planning, decisions: &[&Decision], date: Date) -> Result<()> {
-        let Some(first) = decisions.first().map(|_| self.text.trim_end().lines().next_back()) else { return Ok(()) };
-        let opening = match first {
+        if decisions.is_empty() {
+            return Ok(());
+        }
+        let opening = match self.text.trim_end().lines().next_back() {
             None => "# Decisions\n\n",
             Some(line) if item(line).is_some() => "",
             Some(_) => "\n",

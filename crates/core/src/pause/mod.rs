@@ -56,7 +56,7 @@ pub struct PauseReport {
     pub carried: Vec<String>,
     /// Those that no longer are.
     pub resolved: Vec<String>,
-    /// What could not be read or saved, none of which stopped the pause.
+    /// What else the caller should know, such as what could not be read or saved.
     pub warnings: Vec<String>,
     /// The pause as a point to write a brief from, when there is a session.
     #[serde(skip)]
@@ -185,7 +185,8 @@ impl Sessions {
             paused.last_action = format!("Resolved: {}", report.resolved.join("; "));
             planning.write(&planning.new_archive(self.env.now())?, &write::write(&paused))?;
         }
-        Ok(report)
+        let left = planning.waiting_since().map(|_| "an earlier handoff is still waiting, and is left as it is".into());
+        Ok(PauseReport { warnings: left.into_iter().collect(), ..report })
     }
 
     fn save_pause(&self, note: &PauseNote) -> Result<Option<PathBuf>> {

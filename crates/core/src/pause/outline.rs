@@ -36,7 +36,7 @@ impl Part {
     }
 
     /// The part with exactly this name.
-    fn named(text: &str) -> Option<Self> {
+    pub fn named(text: &str) -> Option<Self> {
         Self::find(text, |typed, name| typed == name)
     }
 
@@ -67,7 +67,7 @@ pub(super) struct Line<'a> {
     pub text: &'a str,
     pub fenced: bool,
     pub indented: bool,
-    /// Whether a rule follows it, as one follows a table's header.
+    /// Whether it is a table's header.
     pub underlined: bool,
 }
 
@@ -101,7 +101,9 @@ pub(super) fn sections<'a>(text: &'a str, unreadable: &mut Vec<Unreadable>) -> V
             (Some(_), _) => section.lines.push(line(whole.trim_end(), true)),
             (None, Some(marks)) => fenced = Some((number, marks)),
             _ if text.is_empty() => {}
-            _ if is_rule(text) => section.lines.last_mut().into_iter().for_each(|last| last.underlined = true),
+            _ if is_rule(text) => {
+                section.lines.last_mut().into_iter().for_each(|last| last.underlined |= text.contains('|'))
+            }
             _ => match opens(text, &section, level) {
                 Some((part, heading, own_level)) => {
                     done.push(std::mem::replace(&mut section, Section { part, heading, lines: Vec::new() }));

@@ -18,8 +18,11 @@ const DECISIONS: Columns = [
     &["why", "reason", "rationale"],
 ];
 const QUESTIONS: Columns = [&["question", "open question"], &["block"], &["context", "note", "detail"]];
-const BLOCKERS: Columns =
-    [&["blocker", "issue", "problem"], &["severity", "priority"], &["what", "need", "unblock", "to unblock"]];
+const BLOCKERS: Columns = [
+    &["blocker", "issue", "problem"],
+    &["severity", "priority"],
+    &["what s need", "whats need", "what is need", "need", "unblock", "to unblock"],
+];
 
 /// A place in a handoff that could not be understood.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -94,25 +97,23 @@ pub(super) fn read(text: &str) -> Reading {
 
 impl Reading {
     fn section(&mut self, section: &Section<'_>) {
-        if section.part == Part::Verify {
-            return verify::read(section, &mut self.paused);
-        }
-        let (entries, paused) = (entries(section, &mut self.unreadable), &mut self.paused);
+        let (paused, bad) = (&mut self.paused, &mut self.unreadable);
         match section.part {
-            Part::Header | Part::Position => self.fields(section, entries),
-            Part::InProgress => uncommitted::read(entries, paused, &mut self.warnings),
-            Part::Decisions => paused.decisions.extend(table(entries, DECISIONS, decision, Decision::from_phrase)),
-            Part::Questions => paused.questions.extend(table(entries, QUESTIONS, question, Question::from_phrase)),
-            Part::Blockers => paused.blockers.extend(table(entries, BLOCKERS, blocker, Blocker::from_phrase)),
-            Part::Context | Part::Verify => paused.context.extend(entries.into_iter().map(Entry::into_text)),
-            Part::Other => self.added_section(section, entries),
+            Part::Header | Part::Position => self.fields(section),
+            Part::InProgress => uncommitted::read(entries(section, bad), paused, &mut self.warnings),
+            Part::Decisions => paused.decisions.extend(table(section, bad, DECISIONS, decision, Phrase::from_phrase)),
+            Part::Questions => paused.questions.extend(table(section, bad, QUESTIONS, question, Phrase::from_phrase)),
+            Part::Blockers => paused.blockers.extend(table(section, bad, BLOCKERS, blocker, Phrase::from_phrase)),
+            Part::Context => paused.context.extend(entries(section, bad).into_iter().map(Entry::into_text)),
+            Part::Verify => verify::read(section, paused),
+            Part::Other => self.added_section(section),
         }
     }
 
     /// `## Next action` is that field. Any other heading is not ours to judge, so what it holds is kept as context.
-    fn added_section(&mut self, section: &Section<'_>, entries: Vec<Entry>) {
+    fn added_section(&mut self, section: &Section<'_>) {
         let Some(first) = section.lines.first() else { return };
-        let texts: Vec<String> = entries.into_iter().map(Entry::into_text).collect();
+        let texts: Vec<String> = entries(section, &mut self.unreadable).into_iter().map(Entry::into_text).collect();
         match Field::named(section.heading).and_then(|field| self.text_of(field)) {
             Some(text) => *text = joined(text, &texts.join("; ")),
             None => {
@@ -125,9 +126,9 @@ impl Reading {
         }
     }
 
-    fn fields(&mut self, section: &Section<'_>, entries: Vec<Entry>) {
+    fn fields(&mut self, section: &Section<'_>) {
         let mut across = None::<Vec<String>>;
-        for entry in entries {
+        for entry in entries(section, &mut self.unreadable) {
             match entry {
                 Entry::Row { cells, .. } if across.is_none() && names_fields(&cells) => across = Some(cells),
                 Entry::Row { line, cells, is_header } => match &across {
@@ -166,7 +167,12 @@ impl Reading {
                 *text = joined(text, value);
                 self.unreadable.push(section.unreadable(line, format!("“{}” is given twice", clean_line(name, 40))));
             }
-            None => self.paused.context.push(format!("{name}: {value}")),
+            None => match Part::named(name) {
+                Some(Part::Decisions) => self.paused.decisions.push(Phrase::from_phrase(value)),
+                Some(Part::Questions) => self.paused.questions.push(Phrase::from_phrase(value)),
+                Some(Part::Blockers) => self.paused.blockers.push(Phrase::from_phrase(value)),
+                _ => self.paused.context.push(format!("{name}: {value}")),
+            },
         }
     }
 

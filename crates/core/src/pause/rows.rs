@@ -64,49 +64,67 @@ fn is_row(line: &Line<'_>, width: Option<usize>) -> bool {
 
 /// The entries of a table of three columns, in any order. What is not a row is read by `from_text`.
 pub(super) fn table<T>(
-    entries: Vec<Entry>,
+    section: &Section<'_>,
+    unreadable: &mut Vec<Unreadable>,
     columns: Columns,
     from_cells: impl Fn([String; 3]) -> T,
     from_text: impl Fn(&str) -> T,
 ) -> Vec<T> {
-    // The longest match wins: "decision made" is not the column "decision".
-    let column_of = |name: &String| {
-        let name = key(name);
-        let starts = (0..3).flat_map(|at| columns[at].iter().map(move |start| (at, *start)));
-        starts.filter(|(_, start)| name.starts_with(start)).max_by_key(|(_, start)| start.len()).map(|(at, _)| at)
-    };
-    let (mut header, mut read) = (None::<Vec<String>>, Vec::new());
-    for entry in entries {
-        let (cells, is_header) = match entry {
-            Entry::Text { text, .. } => {
-                read.push(from_text(&text));
-                continue;
+    let (mut header, mut read) = (None::<Header>, Vec::new());
+    for entry in entries(section, unreadable) {
+        match entry {
+            Entry::Text { text, .. } => read.push(from_text(&text)),
+            Entry::Row { cells, .. } if header.as_ref().is_some_and(|header| header.names == cells) => {}
+            Entry::Row { line, cells, is_header } => {
+                if header.is_none() {
+                    let first = Header::new(&cells, columns);
+                    let known = first.places.iter().flatten().count();
+                    if known == cells.len() || (is_header && known > 0) {
+                        header = Some(first);
+                        continue;
+                    }
+                    unreadable.extend(is_header.then(|| section.unreadable(line, "no column has a known heading")));
+                }
+                read.push(from_cells(header.get_or_insert_default().fields(&cells)));
             }
-            Entry::Row { cells, is_header, .. } => (cells, is_header),
-        };
-        let names_columns = || {
-            let places: Option<Vec<usize>> = cells.iter().map(column_of).collect();
-            places.is_some_and(|places| places.len() > 1 && places[0] != places[1])
-        };
-        if (header.is_none() && read.is_empty() && (is_header || names_columns())) || header.as_ref() == Some(&cells) {
-            header = Some(cells);
-            continue;
         }
-        let names = header.as_ref().filter(|names| names.iter().any(|name| column_of(name) == Some(0)));
+    }
+    read
+}
+
+/// A table's column headings, and the field that each stands for. Without any, cells go by their order.
+#[derive(Default)]
+struct Header {
+    names: Vec<String>,
+    places: Vec<Option<usize>>,
+}
+
+impl Header {
+    fn new(names: &[String], columns: Columns) -> Self {
+        // The longest match wins: "decision made" is not the column "decision".
+        let place = |name: &String| {
+            let name = key(name);
+            let starts = (0..3).flat_map(|at| columns[at].iter().map(move |start| (at, *start)));
+            starts.filter(|(_, start)| name.starts_with(start)).max_by_key(|(_, start)| start.len()).map(|(at, _)| at)
+        };
+        Self { names: names.to_vec(), places: names.iter().map(place).collect() }
+    }
+
+    /// A column of the writer's own keeps its heading, and stands in for the first field where no column is that.
+    fn fields(&self, cells: &[String]) -> [String; 3] {
+        let spare = if self.places.contains(&Some(0)) { 2 } else { 0 };
         let mut fields: [String; 3] = Default::default();
         for (at, cell) in cells.iter().enumerate().filter(|(_, cell)| !is_nothing(cell)) {
-            let name = names.and_then(|names| names.get(at));
-            let (place, text) = match name.map(|name| (name, column_of(name))) {
+            let (place, text) = match self.names.get(at).zip(self.places.get(at)) {
                 None => (at.min(2), cell.clone()),
-                Some((_, Some(place))) => (place, cell.clone()),
+                Some((_, Some(place))) => (*place, cell.clone()),
                 Some((name, None)) if key(name).is_empty() && cell.parse::<u32>().is_ok() => continue,
-                Some((name, None)) => (2, format!("{name}: {cell}")),
+                Some((name, None)) => (spare, format!("{name}: {cell}")),
             };
             fields[place] = joined(&fields[place], &text);
         }
-        read.push(from_cells(fields));
+        fields
     }
-    read
 }
 
 /// Both, or the one that is not empty.
