@@ -127,7 +127,7 @@ impl Distiller<'_> {
         self.fold.state.turns = self.fold.state.turns.max(1);
         self.fold.sees_subagents |= self.in_subagent;
         let place = &mut self.fold.place;
-        let path = |path: &str| clean(&place.resolve(path)).replace(['\n', '\t'], " ");
+        let path = |path: &str| place.resolve(&clean(path)).replace(['\n', '\t'], " ");
         Some(match action {
             Action::Read(file) => Request::Read(path(file)),
             Action::Edit(files) => {

@@ -131,7 +131,11 @@ impl Subject {
             }
             None => direct(tool)?,
         };
-        let targets = operands.iter().map(|target| target.trim_start_matches("./").trim_end_matches(['.', '/']));
+        // On its own, the word after `--token` no longer looks like a secret.
+        let shown = clean(&command.source);
+        let is_shown = |word: &&&str| shown == command.source || shown.contains(**word);
+        let targets =
+            operands.iter().filter(is_shown).map(|target| target.trim_start_matches("./").trim_end_matches(['.', '/']));
         Some(Self {
             kind,
             tool: clean(tool).into_owned(),
@@ -143,7 +147,7 @@ impl Subject {
                 .take(20)
                 .map(|t| clean(t).into_owned())
                 .collect(),
-            filters: filters.iter().take(20).map(|filter| clean(filter).into_owned()).collect(),
+            filters: filters.iter().filter(is_shown).take(20).map(|filter| clean(filter).into_owned()).collect(),
         })
     }
 
