@@ -7,6 +7,8 @@ use memchr::memmem;
 use crate::brief::labels;
 
 const NAME: &str = "token-optimizer";
+/// Each costs a search for its end. Any beyond these stay in the text, where redaction disarms them.
+const MAX_BLOCKS: usize = 64;
 /// How hosts escape `<`, each with its way of writing `</` and `>`.
 const SPELLINGS: [(&str, &str, &str); 3] =
     [("<", "</", ">"), ("&lt;", "&lt;/", "&gt;"), (r"\u003c", r"\u003c/", r"\u003e")];
@@ -14,6 +16,7 @@ const SPELLINGS: [(&str, &str, &str); 3] =
 /// `text` without any block of ours, even an escaped or unfinished one, and the first such block.
 pub(crate) fn without_our_blocks(text: &str) -> (Cow<'_, str>, Option<&str>) {
     let (mut kept, mut done, mut first) = (String::new(), 0, None);
+    let mut openings = 0..MAX_BLOCKS;
     for at in memmem::find_iter(text.as_bytes(), NAME) {
         let after = &text[at + NAME.len()..];
         let opening = SPELLINGS.iter().find(|(open, ..)| at >= done + open.len() && text[..at].ends_with(open));
@@ -21,6 +24,9 @@ pub(crate) fn without_our_blocks(text: &str) -> (Cow<'_, str>, Option<&str>) {
         else {
             continue;
         };
+        if openings.next().is_none() {
+            break;
+        }
         let closing = format!("{close}{NAME}{end}");
         let Some(length) = block_length(after, &closing) else { continue };
         let block = at - open.len()..at + NAME.len() + length;

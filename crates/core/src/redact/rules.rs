@@ -102,7 +102,9 @@ pub(super) const RULES: [Rule; 11] = [
     },
     Rule {
         anchors: &["://"],
-        followed_by: |rest| rest.iter().take(512).take_while(|b| !b.is_ascii_whitespace()).any(|&b| b == b'@'),
+        followed_by: |rest| {
+            rest.iter().take(512).take_while(|&&b| b != b'/' && !b.is_ascii_whitespace()).any(|&b| b == b'@')
+        },
         pattern: r#"://(?:[^\s:/@"'`]*:([^\s/"'`]+)|([\w-]{24,}))@"#,
         confirm: |_, value, _| !is_placeholder(value),
         catches: &[
@@ -185,7 +187,7 @@ pub(super) const RULES: [Rule; 11] = [
     },
     Rule {
         anchors: NAMES,
-        followed_by: |rest| rest.iter().find(|b| !b.is_ascii_alphabetic()) == Some(&b' '),
+        followed_by: |rest| rest.iter().take(64).find(|b| !b.is_ascii_alphabetic()) == Some(&b' '),
         pattern: r#"(?i)(?:(?:^|\s)--?[a-z-]*(?:password|passwd|passphrase|-pass|secret|token|-key|apikey)|\b(?:password|passphrase|secret|token|api key|access key|secret_access_key|_authToken)(?: is| was| to)?) +(?:"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`|([^\s"'`-][^\s"'`]*[^\s"'`.,;:)]))"#,
         confirm: |before, value, _| {
             let name = before.trim_start().split(' ').next().unwrap_or_default();
@@ -304,7 +306,7 @@ fn assigns_secret(before: &str, value: &str, after: &str) -> bool {
     let is_code = bare.contains(['(', '[', '<', '='])
         && !bare.ends_with('=')
         && !looks_random(bare.split(['(', '[', '<', '=']).next().unwrap_or_default());
-    let ends_line = bare == value && after.lines().next().is_none_or(|rest| rest.trim().is_empty());
+    let ends_line = bare == value && after.chars().find(|&c| c == '\n' || !c.is_whitespace()).is_none_or(|c| c == '\n');
     let chosen = kind == Secrecy::Password && (ends_line || before.ends_with('=')) && secrecy(bare) == Secrecy::None;
     !is_code && !is_placeholder(bare) && (looks_random(bare) || (chosen && !is_plain_word(bare) && !bare.contains('.')))
 }

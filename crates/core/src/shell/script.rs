@@ -14,6 +14,9 @@ const MAX_DEPTH: usize = 64;
 const MAX_COMMANDS: usize = 200;
 /// The parser reports about every hundred operations; no real script needs this many.
 const MAX_PARSER_REPORTS: u32 = 2000;
+/// The parser is given the script in pieces of this many bytes, and may go over it this many times.
+const PIECE: usize = 1024;
+const MAX_PASSES: usize = 32;
 
 pub(super) fn is_known(word: &str) -> bool {
     !word.contains(UNKNOWN)
@@ -149,7 +152,9 @@ impl Walk {
 
     fn sequence(&mut self, statements: &[Node<'_>], source: &str, context: Context) {
         for (at, &statement) in statements.iter().enumerate() {
-            let detached = statement.next_sibling().is_some_and(|next| next.kind() == "&");
+            // Asking the tree for the next sibling walks all the earlier ones.
+            let after = source.get(statement.end_byte()..).unwrap_or_default().trim_start_matches([' ', '\t']);
+            let detached = after.starts_with('&') && !after.starts_with("&&");
             self.chain += usize::from(at > 0);
             self.node(
                 statement,
@@ -324,6 +329,12 @@ fn parse(source: &str) -> Option<tree_sitter::Tree> {
         };
         parser.reset();
         let options = ParseOptions::new().progress_callback(&mut limit);
-        parser.parse_with_options(&mut |at, _| source.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
+        // One operation can scan to the end of the script, as for a here-document that is never closed.
+        let mut pieces = 0..MAX_PASSES * (source.len() / PIECE + 64);
+        let mut read = |at: usize, _| {
+            let end = source.ceil_char_boundary(at + PIECE);
+            pieces.next().and(source.as_bytes().get(at..end)).unwrap_or_default()
+        };
+        parser.parse_with_options(&mut read, None, Some(options)).filter(|_| pieces.next().is_some())
     })
 }
