@@ -69,7 +69,7 @@ impl Checkpoints {
         }
         found
             .into_iter()
-            .max_by_key(|saved| (saved.state.is_real(), saved.state.turns, saved.state.last_active, saved.created))
+            .max_by_key(|saved| (saved.state.is_real(), saved.state.last_active, saved.state.turns, saved.created))
     }
 
     /// Writes a checkpoint and gives its file. An empty state is never written, and a trivial one never after a good one.
@@ -102,8 +102,9 @@ impl Checkpoints {
     pub fn prune(&self, session: &SessionKey, env: &Environment, settings: &Settings) -> Result<()> {
         let oldest = env.days_ago(settings.checkpoint_retention_days);
         let files = self.files(session, &mut Vec::new());
+        // One from the future was saved under a wrong clock, and supersedes nothing.
         let mut dated: Vec<(Timestamp, &PathBuf)> =
-            files.iter().filter_map(|path| Some((time_of(path)?, path))).collect();
+            files.iter().filter_map(|path| Some((time_of(path).filter(|&time| time <= env.now())?, path))).collect();
         let is_superseded = |time: Timestamp| {
             files
                 .iter()
