@@ -40,6 +40,8 @@ fn warnings(draft: &mut Draft, state: &WorkState) {
         state.damaged > 0,
         format!("the source was damaged; {} could not be read", count(state.damaged as usize, "record")),
     );
+    let unfamiliar = state.unknown.get(crate::Event::UNFAMILIAR).map_or(0, |&records| records as usize);
+    warn(unfamiliar > 0, format!("{} in an unfamiliar format could not be read", count(unfamiliar, "record")));
     warn(state.todos_corrupted, "the latest todo list was malformed and could not be read".to_owned());
     warn(state.company.unverified, "senders were not recorded, so some words may not be the owner's".to_owned());
     let strangers = state.company.strangers_turns as usize;

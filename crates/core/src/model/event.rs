@@ -125,6 +125,11 @@ pub enum Event<'a> {
     Unknown(&'a str),
 }
 
+impl Event<'_> {
+    /// The type in [`Event::Unknown`] for a record that is valid JSON but did not decode, and so may have held work.
+    pub(crate) const UNFAMILIAR: &'static str = "a record of an unfamiliar shape";
+}
+
 /// Who opened a turn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Speaker {

@@ -140,7 +140,7 @@ pub fn records<'a, T: Deserialize<'a>>(line: &'a str, mut each: impl FnMut(Resul
             return closing_record(rest).into_iter().for_each(|record| each(Ok(record)));
         }
         let (value, after) = rest.split_at(values.byte_offset());
-        each(serde_json::from_str(value).map_err(|_| Event::Unknown("a record of an unfamiliar shape")));
+        each(serde_json::from_str(value).map_err(|_| Event::Unknown(Event::UNFAMILIAR)));
         rest = after.trim_start();
     }
 }
