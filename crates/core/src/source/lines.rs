@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::json::lossy;
@@ -24,6 +25,9 @@ const FINGERPRINT_BYTES: u64 = 1024;
 pub struct Position {
     offset: u64,
     fingerprint: u64,
+    /// When the file was last written, if it ended here. Written again and no longer, it was edited in place.
+    #[serde(default)]
+    modified: Option<Timestamp>,
 }
 
 /// One line, without its newline or a byte-order mark.
@@ -38,6 +42,10 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
+    fn unreadable(finished: bool) -> Self {
+        Self { text: Cow::Borrowed(""), finished, damaged: true }
+    }
+
     /// Like [`records`], and also reports a line that was too long or not UTF-8.
     pub fn records<'a, T: Deserialize<'a>>(&'a self, mut each: impl FnMut(Result<T, Event<'static>>)) {
         if self.damaged {
@@ -74,7 +82,12 @@ impl Lines {
     /// Starts at `position`, or gives `None` when the file is no longer the one that the position came from.
     pub fn resume(path: &Path, position: Position) -> Result<Option<Self>> {
         let mut file = files::open(path)?;
-        if is_compressed(path) || fingerprint(&mut file, position.offset).ok() != Some(position.fingerprint) {
+        let is_edited =
+            position.modified.zip(modified_if_ending(&file, position.offset)).is_some_and(|(then, now)| then != now);
+        if is_compressed(path)
+            || is_edited
+            || fingerprint(&mut file, position.offset).ok() != Some(position.fingerprint)
+        {
             return Ok(None);
         }
         file.seek(SeekFrom::Start(position.offset)).map_err(Error::io(path))?;
@@ -96,7 +109,15 @@ impl Lines {
             if dropped + searched > MAX_LINE {
                 (dropped, searched, self.start) = (dropped + searched, 0, self.end);
             }
-            if self.fill().map_err(Error::io(&self.path))? == 0 {
+            let count = match self.fill() {
+                // The decompressor's own error: the file is cut short or corrupt, and what came before still counts.
+                Err(error) if error.raw_os_error().is_none() && self.offset > 0 => {
+                    (self.reader, self.start) = (Box::new(io::empty()), self.end);
+                    return Ok(Some(Line::unreadable(true)));
+                }
+                other => other.map_err(Error::io(&self.path))?,
+            };
+            if count == 0 {
                 if dropped + searched == 0 {
                     return Ok(None);
                 }
@@ -109,7 +130,7 @@ impl Lines {
             self.offset += (dropped + length + 1) as u64;
         }
         if dropped + length > MAX_LINE {
-            return Ok(Some(Line { text: Cow::Borrowed(""), finished, damaged: true }));
+            return Ok(Some(Line::unreadable(finished)));
         }
         let text = lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
         Ok(Some(Line { damaged: matches!(text, Cow::Owned(_)), text, finished }))
@@ -118,7 +139,8 @@ impl Lines {
     /// The end of the last finished line. A compressed file has none: it is read from its start each time.
     pub fn position(&self) -> Option<Position> {
         let mut file = File::open(&self.path).ok().filter(|_| !is_compressed(&self.path))?;
-        Some(Position { offset: self.offset, fingerprint: fingerprint(&mut file, self.offset).ok()? })
+        let (offset, modified) = (self.offset, modified_if_ending(&file, self.offset));
+        Some(Position { offset, fingerprint: fingerprint(&mut file, offset).ok()?, modified })
     }
 
     fn fill(&mut self) -> io::Result<usize> {
@@ -150,6 +172,10 @@ pub fn tail(path: &Path, bytes: u64) -> Option<String> {
 
 fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "zst")
+}
+
+fn modified_if_ending(file: &File, offset: u64) -> Option<Timestamp> {
+    file.metadata().ok().filter(|metadata| metadata.len() == offset)?.modified().ok()?.try_into().ok()
 }
 
 /// A hash of the file's first bytes and of those just before `offset`.
