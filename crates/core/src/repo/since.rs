@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::git::{Git, Logged};
@@ -52,10 +52,10 @@ impl Since {
         let left = state.last_active;
         let log = if now.head.is_some() { git.log("HEAD", state.started)? } else { Vec::new() };
         let own = |commit: &Logged| state.commits.iter().any(|made| commit.is(made));
-        let known = snapshot.and_then(|then| log.iter().position(|commit| Some(&commit.hash) == then.head.as_ref()));
+        let exact = snapshot.and_then(|then| added(&git, then, &now));
         let is_later =
-            |commit: &&Logged| (known.is_some() || commit.time.as_second() >= left.as_second()) && !own(commit);
-        let arrived: Vec<&Logged> = log[..known.unwrap_or(log.len())].iter().filter(is_later).collect();
+            |commit: &&Logged| (exact.is_some() || commit.time.as_second() >= left.as_second()) && !own(commit);
+        let arrived: Vec<&Logged> = exact.as_ref().unwrap_or(&log).iter().filter(is_later).collect();
 
         let prefix = git.prefix_of(folder);
         let mut files = Vec::new();
@@ -98,6 +98,17 @@ impl Since {
     /// The files that met this fate.
     pub fn with_fate(&self, fate: Fate) -> Vec<&str> {
         self.files.iter().filter(|(_, met)| *met == fate).map(|(path, _)| path.as_str()).collect()
+    }
+}
+
+/// The commits that the branch gained between two snapshots, however long ago they were made.
+fn added(git: &Git<'_>, then: &Snapshot, now: &Snapshot) -> Option<Vec<Logged>> {
+    // A checkpoint may come from anywhere, and its head becomes an argument.
+    let head = then.head.as_ref().filter(|head| head.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+    match (then.head == now.head, then.branch == now.branch) {
+        (true, _) => Some(Vec::new()),
+        (false, true) => git.log(&format!("{head}..HEAD"), Timestamp::UNIX_EPOCH).ok(),
+        (false, false) => None,
     }
 }
 
