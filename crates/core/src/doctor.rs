@@ -1,6 +1,7 @@
 //! What works, what does not, and how to mend it.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -11,7 +12,7 @@ use crate::redact::clean_line;
 use crate::sessions::{Entry, Source, is_unread};
 use crate::setup::{Repair, Setup, State, Status, find_program};
 use crate::text::{count, some_of};
-use crate::{Adapter, Error, Fault, Result, Sessions, Settings, files};
+use crate::{Adapter, Error, Fault, Result, Scope, Sessions, Settings};
 
 const FAULT_DAYS: u32 = 7;
 const UPGRADE: &str = "upgrade token-optimizer; if it is current, report the runtime's version";
@@ -59,19 +60,18 @@ impl Sessions {
         for adapter in self.selected() {
             runtimes.push(self.examine(adapter, &self.install_status(adapter, binary), &mut repairs)?);
         }
-        let probe = self.env.data_dir().join(".probe");
-        if let Err(error) = self
-            .env
-            .data_dir()
-            .exists()
-            .then(|| files::write_private(&probe, b"").and_then(|()| files::remove(&probe)))
-            .transpose()
+        for (folder, loss) in
+            [(self.env.data_dir(), "checkpoints cannot be saved"), (self.env.cache_dir(), "hooks can add nothing")]
         {
-            repairs.push(Repair::error(
-                format!("checkpoints cannot be saved: {error}"),
-                "make the folder writable, or set TOKEN_OPTIMIZER_HOME",
-            ));
+            repairs.extend(probe(&folder).err().map(|error| {
+                Repair::error(format!("{loss}: {error}"), "make the folder writable, or set TOKEN_OPTIMIZER_HOME")
+            }));
         }
+        let unreadable = self.list_checkpoints(&Scope::All)?.problems;
+        repairs.extend(unreadable.first().map(|error| {
+            let message = format!("{} could not be read, such as {error}", count(unreadable.len(), "checkpoint"));
+            Repair::warning(clean_line(&message, 600), "delete the file, unless a newer token-optimizer wrote it")
+        }));
         repairs.sort_by_key(|repair| repair.severity);
         Ok(Diagnosis { runtimes, repairs })
     }
@@ -120,7 +120,7 @@ impl Sessions {
     fn examine(&self, adapter: &dyn Adapter, status: &Status, repairs: &mut Vec<Repair>) -> Result<RuntimeReport> {
         let runtime = adapter.runtime();
         let catalog = self.catalog(|name| name == runtime)?;
-        let read = |entry: &Entry<'_>| match self.state_of(entry)? {
+        let read = |entry: &Entry<'_>| match self.read(entry, None, &mut (), &[])?.state {
             state if is_unread(&state) => Ok((Some(entry.not_understood(1)), false, false, state.unknown)),
             state => Ok((None, !state.is_empty(), state.damaged > 0, state.unknown)),
         };
@@ -176,4 +176,10 @@ impl Sessions {
         }
         Ok(report)
     }
+}
+
+/// Tries a write in `folder` or, so as to leave nothing behind, in the folder where it would be made.
+fn probe(folder: &Path) -> Result<()> {
+    let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
+    tempfile::tempfile_in(nearest).and_then(|mut file| file.write_all(b"?")).map_err(Error::io(folder))
 }

@@ -20,8 +20,8 @@ pub(crate) fn require_regular(path: &Path) -> Result<()> {
     if is_file { Ok(()) } else { Err(Error::format(path, "not a regular file")) }
 }
 
-/// The UTF-8 text of a file, byte for byte, or `None` when there is no such file.
-pub fn read_exact_text(path: &Path) -> Result<Option<String>> {
+/// The bytes of a file within [`MAX_TEXT_FILE`], or `None` when there is no such file.
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     let file = match open(path) {
         Err(Error::Io { source, .. }) if is_absent(&source) => return Ok(None),
         other => other?,
@@ -29,9 +29,15 @@ pub fn read_exact_text(path: &Path) -> Result<Option<String>> {
     if file.metadata().map_err(Error::io(path))?.len() > MAX_TEXT_FILE {
         return Err(Error::format(path, format!("larger than the limit of {} MiB", MAX_TEXT_FILE >> 20)));
     }
-    let mut text = String::new();
-    (&file).read_to_string(&mut text).map_err(Error::io(path))?;
-    Ok(Some(text))
+    let mut bytes = Vec::new();
+    (&file).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    Ok(Some(bytes))
+}
+
+/// The UTF-8 text of a file, byte for byte, or `None` when there is no such file.
+pub fn read_exact_text(path: &Path) -> Result<Option<String>> {
+    let text = read(path)?.map(String::from_utf8).transpose();
+    text.map_err(|_| Error::format(path, "not UTF-8 text; save it as UTF-8"))
 }
 
 /// Like [`read_exact_text`], without a byte-order mark.

@@ -5,7 +5,7 @@ use serde_json::json;
 use token_optimizer::text::count;
 use token_optimizer::{Project, Query, SessionKey};
 
-use super::Context;
+use super::{Context, place};
 use crate::failure::{Failure, Outcome};
 use crate::output;
 
@@ -29,6 +29,12 @@ pub struct Forget {
 impl Forget {
     pub fn run(self, context: &Context) -> Outcome {
         let (sessions, mut unread) = (&context.sessions, Vec::new());
+        // This cannot be undone, so a number is never taken from a list that the user has not seen.
+        if self.sessions.iter().any(|name| place(name).is_some()) && !sessions.has_shown_list() {
+            return Err(Failure::Usage(
+                "no list was shown here lately; run `token-optimizer resume-lean` first, or give an id".to_owned(),
+            ));
+        }
         let mut keys: Vec<SessionKey> =
             self.sessions.iter().map(|name| context.session(name, &Query::default())).collect::<Outcome<_>>()?;
         if let Some(folder) = &self.project {

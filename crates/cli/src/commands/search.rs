@@ -3,10 +3,10 @@
 use clap::Args;
 use serde_json::json;
 use token_optimizer::text::count;
-use token_optimizer::{Found, Highlighter, Match, Query};
+use token_optimizer::{Error, Found, Highlighter, Match, Query};
 
 use super::{Context, Selection};
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::output::{self, BOLD};
 use crate::table;
 
@@ -62,8 +62,11 @@ pub(super) fn matches(context: &Context, words: &str, query: &Query) -> Outcome<
 }
 
 pub(super) fn print_matches(context: &Context, words: &str, query: &Query) -> Outcome {
-    let found = matches(context, words, query)
-        .inspect_err(|_| drop(context.json.then(|| output::json(&json!({"candidates": []})))))?;
+    let found = matches(context, words, query);
+    if let (true, Err(Failure::Library(Error::NotFound { unread, .. }))) = (context.json, &found) {
+        output::json(&json!({"candidates": [], "problems": output::messages(unread)}))?;
+    }
+    let found = found?;
     let candidates: Vec<_> = found.items.iter().map(|found| &found.candidate).collect();
     let _ = context.sessions.remember_list(candidates.iter().copied());
     output::problems(&found.problems);

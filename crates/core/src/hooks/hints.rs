@@ -1,5 +1,7 @@
 //! What a prompt is told about earlier sessions, if anything.
 
+use std::path::Path;
+
 use jiff::SignedDuration;
 
 use super::{Hook, PATIENCE};
@@ -7,8 +9,9 @@ use crate::brief::{self, Purpose, labels};
 use crate::distill::without_our_blocks;
 use crate::recall::{Index, Wanted};
 use crate::redact::clean_line;
+use crate::repo::Checkout;
 use crate::text::{age, shorten};
-use crate::{Budget, Candidate, Evidence, Intent, Query, Result, Scope};
+use crate::{Budget, Candidate, Error, Evidence, Intent, Query, Result, Scope};
 
 /// An older session is not what a bare "continue" can be taken to mean.
 const FRESH: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -64,7 +67,9 @@ impl Hook<'_> {
             limit: 1,
         };
         // A session that was offered before still competes: if it wins, its runner-up must not be offered instead.
-        let best = Index::with(sessions, PATIENCE, |index| index.matches(prompt, &wanted))?.pop();
+        let (identity, best) =
+            Index::with(sessions, PATIENCE, |index| Ok((self.refresh(index)?, index.matches(prompt, &wanted)?.pop())))?;
+        self.memory.refreshed = Some(identity);
         let Some(found) = best.filter(|found| sessions.is_confident(found)) else { return Ok(()) };
         let session = &found.candidate.session;
         if !self.memory.offered.contains(&session.session_id) {
@@ -84,8 +89,22 @@ impl Hook<'_> {
             limit: MAX_CANDIDATES,
             only_real: true,
         };
-        let found =
-            sessions.newest(&catalog, self.project.as_ref(), &query, Some(&|candidate| self.may_offer(candidate)));
+        let newest = |query: &Query, is_wanted: &dyn Fn(&Candidate) -> bool| {
+            sessions.newest(
+                &catalog,
+                self.project.as_ref(),
+                query,
+                Some(&|found| self.may_offer(found) && is_wanted(found)),
+            )
+        };
+        // Worktrees are for working side by side, so this one's own fresh sessions come before the others'.
+        let now = sessions.env.now();
+        let worktree = |folder: &Path| Checkout::around(folder).map(|checkout| checkout.top);
+        let here = self.call.cwd.as_deref().filter(|_| self.project.is_some()).and_then(worktree);
+        let is_here =
+            |found: &Candidate| now.duration_since(found.last_active) <= FRESH && worktree(found.cwd.as_ref()) == here;
+        let found = here.as_ref().map(|_| newest(&query, &is_here)).filter(|found| !found.items.is_empty());
+        let found = found.unwrap_or_else(|| newest(&query, &|_| true));
         let Some((latest, others)) = found.items.split_first() else {
             if !(catalog.problems.is_empty() && found.problems.is_empty()) {
                 self.tell_user("earlier sessions could not be read; run token-optimizer doctor");
@@ -98,7 +117,6 @@ impl Hook<'_> {
             latest.last_active.duration_since(other.last_active) < SIDE_BY_SIDE
                 && (overlapped || !other.project().is(&latest.project()))
         };
-        let now = sessions.env.now();
         if now.duration_since(latest.last_active) <= FRESH && !others.iter().any(rivals) {
             return self.offer(latest, Purpose::Hint(None), None);
         }
@@ -126,8 +144,11 @@ impl Hook<'_> {
 
     fn offer(&mut self, candidate: &Candidate, purpose: Purpose<'_>, evidence: Option<Evidence>) -> Result<()> {
         let (sessions, session) = (self.sessions, &candidate.session);
-        let point = sessions.open(session)?;
-        // The index may be behind: somebody else may have spoken since.
+        // The index may be behind: the session may be gone, or somebody else may have spoken since.
+        let point = match sessions.open(session) {
+            Err(Error::NotFound { .. }) => return Ok(()),
+            opened => opened?,
+        };
         if !point.state().company.is_private() {
             return Ok(());
         }

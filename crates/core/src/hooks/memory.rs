@@ -28,6 +28,8 @@ pub(super) struct Memory {
 
     /// Its one chance of being given the note has passed.
     pub greeted: bool,
+    /// Which index it brought up to date, and with which sessions.
+    pub refreshed: Option<u64>,
     pub silenced: bool,
     /// The ids of the sessions that it has been told about.
     pub offered: Vec<String>,
@@ -38,6 +40,8 @@ pub(super) struct Memory {
     /// A compaction was announced since the last prompt.
     pub compacting: bool,
     pub restore_due: bool,
+    /// Until the announced compaction is known to have happened: how many there were before it.
+    pub unconfirmed: Option<u32>,
     /// The brief was restored since the last prompt.
     pub restored_unprompted: bool,
 
@@ -120,7 +124,7 @@ impl Sessions {
                 checkpoints.prune(&SessionKey::new(runtime, &id), &self.env, &self.settings)?;
             }
         }
-        let cached = [self.memory_folder(), self.env.cache_dir().join("lists")]
+        let cached = [self.memory_folder(), self.lists_folder()]
             .into_iter()
             .flat_map(|folder| entries(&folder, &mut Vec::new()));
         let is_stale =

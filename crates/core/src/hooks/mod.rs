@@ -24,11 +24,11 @@ use crate::brief::{self, Purpose};
 use crate::checkpoint::Decoded;
 use crate::recall::{Index, Refresh, is_machine_made};
 use crate::repo::Project;
-use crate::source::Raw;
-use crate::store::{Forgotten, Locked};
+use crate::source::{Raw, hash};
+use crate::store::Forgotten;
 use crate::{
     Adapter, Audience, Budget, Error, HookCall, HookEvent, HookReply, Result, SessionKey, Sessions, StartSource,
-    Trigger,
+    Trigger, WorkState,
 };
 
 /// The most that is read of a hook's input.
@@ -74,8 +74,9 @@ impl Sessions {
 
     fn respond(&self, runtime: &str, call: &HookCall) -> Result<HookReply> {
         let mut key = SessionKey::new(runtime, &call.session_id);
-        self.track_turn(&key, call)?;
-        self.note_fired(runtime)?;
+        for error in [self.track_turn(&key, call), self.note_fired(runtime)].into_iter().filter_map(Result::err) {
+            self.log_fault(runtime, &error.to_string());
+        }
         let folder = call.cwd.as_deref().unwrap_or(self.env.cwd()).to_string_lossy();
         if self.settings.excludes(&folder) {
             return Ok(HookReply::default());
@@ -91,22 +92,24 @@ impl Sessions {
             return Ok(HookReply::default());
         }
         if call.event == HookEvent::Deleted {
-            return self.erase(&[key]).map(|()| HookReply::default());
+            return self.require_owner().and_then(|()| self.erase(&[key])).map(|()| HookReply::default());
         }
         let project = (!call.shared_workspace).then(|| Project::of(&folder));
-        let may_speak = call.audience == Audience::Owner && self.callers().is_ok();
+        // With no memory, all would be said again at every prompt. So nothing is, but checkpoints are still saved.
+        let (mut memory, mut blank) = (self.memory(&key), Memory::default());
+        let may_speak = memory.is_ok() && call.audience == Audience::Owner && self.callers().is_ok();
         let mut hook = Hook {
             sessions: self,
             call,
-            memory: self.memory(&key)?,
+            memory: memory.as_deref_mut().unwrap_or(&mut blank),
             key,
             project,
             may_speak,
             reply: HookReply::default(),
         };
         hook.run();
-        // What is not remembered would be said again at every prompt.
-        hook.memory.save().map(|()| hook.reply)
+        let reply = hook.reply;
+        memory?.save().map(|()| reply)
     }
 }
 
@@ -133,7 +136,7 @@ struct Hook<'a> {
     project: Option<Project>,
     /// Whether only the owner will read the reply.
     may_speak: bool,
-    memory: Locked<Memory>,
+    memory: &'a mut Memory,
     reply: HookReply,
 }
 
@@ -145,8 +148,10 @@ impl Hook<'_> {
             HookEvent::Prompt { .. } if !self.memory.started => self.attempt(|hook| hook.start(None)),
             HookEvent::Prompt { .. } => self.warn_of_cold_cache(None),
             // `BeforeCompaction` has announced this one already, unless the hook is newer than the session.
-            HookEvent::AfterCompaction if self.memory.compacting => {}
-            HookEvent::AfterCompaction => self.memory.restore_due = !self.memory.restored_unprompted,
+            HookEvent::AfterCompaction if self.memory.compacting => self.memory.unconfirmed = None,
+            HookEvent::AfterCompaction => {
+                (self.memory.restore_due, self.memory.unconfirmed) = (!self.memory.restored_unprompted, None);
+            }
             _ => self.attempt(Self::save),
         }
         if self.may_speak && self.call.takes_context && self.sessions.settings.continuity {
@@ -188,18 +193,26 @@ impl Hook<'_> {
                 None
             });
         }
-        if sessions.settings.continuity {
-            let catalog = sessions.catalog(|runtime| sessions.settings.offers(runtime, &self.key.runtime))?;
-            let since = sessions.env.days_ago(sessions.settings.hint_days);
-            let refresh = Refresh {
-                project: self.project.as_ref(),
-                since,
-                deadline: Some(Instant::now() + REFRESH_TIME),
-                ..Refresh::ALL
-            };
-            Index::with(sessions, PATIENCE, |index| sessions.refresh(index, &catalog, refresh))?;
+        // A prompt that needs the index sees to it by itself.
+        if sessions.settings.continuity && source.is_some() {
+            self.memory.refreshed = None;
+            self.memory.refreshed = Some(Index::with(sessions, PATIENCE, |index| self.refresh(index))?);
         }
         sessions.tidy_daily()
+    }
+
+    /// Indexes this project, unless the session has already done so in this very index, under these settings. Gives what to remember.
+    fn refresh(&self, index: &mut Index) -> Result<u64> {
+        let (sessions, settings) = (self.sessions, &self.sessions.settings);
+        let identity =
+            hash(format!("{} {:?} {}", index.identity()?, settings.hint_sources, settings.hint_days).as_bytes());
+        if self.memory.refreshed != Some(identity) {
+            let catalog = sessions.catalog(|runtime| sessions.settings.offers(runtime, &self.key.runtime))?;
+            let (since, deadline) = (sessions.env.days_ago(sessions.settings.hint_days), Instant::now() + REFRESH_TIME);
+            let refresh = Refresh { project: self.project.as_ref(), since, deadline: Some(deadline), ..Refresh::ALL };
+            sessions.refresh(index, &catalog, refresh)?;
+        }
+        Ok(identity)
     }
 
     /// After a compaction, gives the session its own brief, once.
@@ -207,8 +220,13 @@ impl Hook<'_> {
         if !std::mem::take(&mut self.memory.restore_due) {
             return Ok(());
         }
+        // One that was announced may have been cancelled, or have failed.
+        let announced = self.memory.unconfirmed.take().filter(|_| self.call.event != HookEvent::BeforeCompaction);
+        let happened = |state: &WorkState| announced.is_none_or(|before| state.context.compactions != before);
+        let Some((_, state)) = self.catch_up(&[])?.filter(|(_, state)| !state.is_empty() && happened(state)) else {
+            return Ok(());
+        };
         self.memory.restored_unprompted = true;
-        let Some((_, state)) = self.catch_up(&[])?.filter(|(_, state)| !state.is_empty()) else { return Ok(()) };
         let state = self.sessions.with_pause(&self.key, state);
         let point = Decoded { session: self.key.clone(), state, trigger: Trigger::Compaction, git: None };
         let context = brief::write(&point, Purpose::Restore, Budget::DEFAULT, None, self.sessions.env.home());

@@ -54,6 +54,9 @@ impl<'a> Hook<'a> {
             _ => {}
         }
         let caught_up = self.catch_up(&unrecorded)?;
+        if trigger == Trigger::Compaction {
+            self.memory.unconfirmed = caught_up.as_ref().map(|(_, state)| state.context.compactions);
+        }
         if self.call.event == HookEvent::End && self.call.context_lasts_one_turn {
             // Such a runtime begins the next conversation under the same id, with nothing of this one in view.
             *self.memory = Memory::default();

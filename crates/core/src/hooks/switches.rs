@@ -53,15 +53,22 @@ impl Sessions {
         }
     }
 
-    fn configure(&self, key: &str, item: Item) -> Result<()> {
+    fn configure(&self, key: &str, mut item: Item) -> Result<()> {
         let (path, variable) = (Settings::path(&self.env), Settings::variable(key));
         if self.env.var(&variable).is_some() {
             return Err(Error::Input(format!("{variable} is set, and overrides the file; unset it first")));
         }
-        let mut document: DocumentMut =
-            files::read_text(&path)?.unwrap_or_default().parse().map_err(|error| Error::format(&path, error))?;
+        let old = files::read_exact_text(&path)?.unwrap_or_default();
+        let (mark, text) = old.split_at(old.len() - old.trim_start_matches('\u{feff}').len());
+        let mut document: DocumentMut = text.parse().map_err(|error| Error::format(&path, error))?;
         let spelled = document.iter().map(|(own, _)| own.to_owned()).find(|own| Settings::key(own) == key);
-        document[spelled.as_deref().unwrap_or(key)] = item;
-        files::write_users(&path, document.to_string().as_bytes())
+        let slot = &mut document[spelled.as_deref().unwrap_or(key)];
+        if let (Some(old), Some(new)) = (slot.as_value(), item.as_value_mut()) {
+            *new.decor_mut() = old.decor().clone();
+        }
+        *slot = item;
+        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let lines: String = document.to_string().lines().flat_map(|line| [line, newline]).collect();
+        files::write_users(&path, (mark.to_owned() + &lines).as_bytes())
     }
 }

@@ -44,7 +44,9 @@ impl Sessions {
     }
 
     pub(super) fn track_turn(&self, session: &SessionKey, call: &HookCall) -> Result<()> {
-        if !call.marks_turns {
+        // The agent can call a hook from its shell too, and so cannot be left to vouch for itself.
+        let caller = self.adapter(&session.runtime)?.caller();
+        if !call.marks_turns || caller.is_some_and(|caller| caller.audience != Audience::Owner) {
             return Ok(());
         }
         let turn = hash(call.turn_id.as_ref().unwrap_or(&session.session_id).as_bytes());

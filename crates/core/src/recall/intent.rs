@@ -23,6 +23,7 @@ const CONTINUE: &str = "continue|continuing|carry on|keep going|resume|pick up|p
     weiter|weitermachen|fortsetzen|wo waren wir|letztes mal|continua|continuar|continuemos|continuamos|continuiamo|sigamos|seguimos|sigue|retomar|retomemos|\
     donde estabamos|donde nos quedamos|donde lo dejamos|onde paramos|onde estavamos|riprendi|riprendiamo|dove eravamo|\
     продолжаи|продолжим|продолжи|на чем мы остановились|继续|繼續|接着|接著|上次|做到哪|到哪了|続き|続け|前回|계속|이어서|어디까지";
+const CONTINUE_ALONE: &str = "go on|proceed";
 /// What may stand around those phrases without naming a topic.
 const FILLER: &str = "please pls ok okay so now hi hey hello let lets s us we i you can could shall just from where left off leave stop stopped get to it this that the our my \
     on with work working doing do up at were was there and go again in project session task last previous good morning thanks of then \
@@ -61,7 +62,7 @@ impl Intent {
 
     /// Whether `prompt` asks to carry on and does not say with what.
     pub(crate) fn is_bare_continue(prompt: &str) -> bool {
-        prompt.len() <= MAX_BYTES && is_only(&plain(prompt), CONTINUE)
+        prompt.len() <= MAX_BYTES && [CONTINUE, CONTINUE_ALONE].iter().any(|phrases| is_only(&plain(prompt), phrases))
     }
 }
 

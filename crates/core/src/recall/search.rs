@@ -1,5 +1,7 @@
 //! Searching, and matching a prompt: one ranking behind both.
 
+use std::hash::{BuildHasher, RandomState};
+
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::Serialize;
@@ -71,6 +73,7 @@ impl Sessions {
         let (own, catalog) = (self.callers()?, self.catalog(|runtime| self.selects(runtime))?);
         let since = query.days.map_or(Timestamp::MIN, |days| self.env.days_ago(days));
         let session = |found: &Candidate| !own.contains(&found.session) && (found.real || !query.only_real);
+        let runtime = |runtime: &str| self.selects(runtime);
         let here = match &query.scope {
             Scope::All => None,
             Scope::Project(project) => Some(project.clone()),
@@ -82,19 +85,13 @@ impl Sessions {
                 self.refresh(index, &catalog, Refresh { project, since, progress, ..Refresh::ALL })?.problems;
             // A topic that this project's sessions lack is not looked for elsewhere.
             if query.scope == Scope::Nearest
-                && index.pool(project, since, &|_| true).map_err(Error::database(&index.path))?.sessions.is_empty()
+                && index.pool(project, since, &runtime).map_err(Error::database(&index.path))?.sessions.is_empty()
             {
                 project = None;
                 problems = self.refresh(index, &catalog, Refresh { since, progress, ..Refresh::ALL })?.problems;
             }
-            let wanted = Wanted {
-                project,
-                since,
-                runtime: &|runtime| self.selects(runtime),
-                session: &session,
-                min_coverage,
-                limit: query.limit,
-            };
+            let wanted =
+                Wanted { project, since, runtime: &runtime, session: &session, min_coverage, limit: query.limit };
             Ok(Found { items: index.matches(words, &wanted)?, problems, project: project.cloned() })
         };
         let mut found = Index::with(self, PATIENCE, look).or_else(|_| look(&mut Index::in_memory()?))?;
@@ -104,6 +101,18 @@ impl Sessions {
 }
 
 impl Index {
+    /// A number that tells this index from one that is built in its place.
+    pub(crate) fn identity(&self) -> Result<i32> {
+        let read = || match self.database.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            0 => {
+                let drawn = RandomState::new().hash_one(()) as i32 | 1;
+                self.database.pragma_update(None, "user_version", drawn).map(|()| drawn)
+            }
+            known => Ok(known),
+        };
+        read().map_err(Error::database(&self.path))
+    }
+
     pub(crate) fn matches(&self, query: &str, wanted: &Wanted<'_>) -> Result<Vec<Match>> {
         let find = || {
             let _snapshot = self.database.unchecked_transaction()?;

@@ -1,10 +1,13 @@
 //! Which sessions exist, and getting at the state of one.
 
+use std::path::Path;
+
 use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::{Adapter, Sessions};
 use crate::distill::{Distiller, Fold, Tap};
+use crate::repo::Project;
 use crate::store::{Forgotten, Saved};
 use crate::{Cursor, Error, Result, SessionKey, SessionRef, WorkState};
 
@@ -76,7 +79,12 @@ impl Sessions {
             self.runtimes().map(|adapter| adapter.runtime()).filter(|runtime| wanted(runtime)).collect();
         for runtime in &runtimes {
             for key in checkpoints.sessions(runtime, &mut problems).iter().map(|id| SessionKey::new(runtime, id)) {
-                if let Some(modified) = (!sources.contains_key(&key)).then(|| checkpoints.modified(&key)).flatten() {
+                if forgotten.has(&key) {
+                    // Forgetting was cut short, or was done on a machine that shares the data folder.
+                    deleted.push(key);
+                } else if let Some(modified) =
+                    (!sources.contains_key(&key)).then(|| checkpoints.modified(&key)).flatten()
+                {
                     sources.insert(key, Source::Saved(modified));
                 }
             }
@@ -92,7 +100,7 @@ impl Sessions {
     }
 
     /// The session with exactly this key, without listing the stores where the adapter can avoid it.
-    pub(crate) fn entry(&self, key: &SessionKey, transcript: Option<&std::path::Path>) -> Result<Option<Entry<'_>>> {
+    pub(crate) fn entry(&self, key: &SessionKey, transcript: Option<&Path>) -> Result<Option<Entry<'_>>> {
         let (mut found, mut unreadable) = (None, None);
         for adapter in self.adapters.iter().filter(|adapter| adapter.runtime() == key.runtime) {
             match adapter.find(&key.session_id, transcript) {
@@ -137,17 +145,24 @@ impl Sessions {
         if state.last_active == Timestamp::UNIX_EPOCH {
             (state.started, state.last_active) = (session.modified, session.modified);
         }
+        if state.repository.is_none() {
+            // Once the folder has moved, only a checkpoint still knows what it was.
+            let saved = || self.checkpoints().latest(&entry.key, &mut Vec::new())?.state.repository;
+            state.repository =
+                if Path::new(&state.cwd).is_dir() { Project::of(&state.cwd).repository } else { saved() };
+        }
         Ok(Reading { state, bookmark: cursor.map(|cursor| (cursor, fold)) })
     }
 
     /// The session's best checkpoint, unless it belongs to another profile on this machine.
     pub(crate) fn last_saved(&self, key: &SessionKey) -> Result<Option<Saved>> {
         let mut problems = Vec::new();
-        let Some(saved) = self.checkpoints().latest(key, &mut problems) else {
+        let Some(mut saved) = self.checkpoints().latest(key, &mut problems) else {
             return problems.pop().map_or(Ok(None), Err);
         };
-        let is_ours =
-            |store: &std::path::Path| self.adapters.iter().any(|adapter| adapter.root() == store) || !store.exists();
+        // A later one may be among those that could not be read.
+        saved.state.damaged = saved.state.damaged.saturating_add(problems.len() as u32);
+        let is_ours = |store: &Path| self.adapters.iter().any(|adapter| adapter.root() == store) || !store.exists();
         Ok(saved.store.as_ref().is_none_or(|store| is_ours(store.as_ref())).then_some(saved))
     }
 }

@@ -4,18 +4,15 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::path::PathBuf;
 
 use foldhash::HashMap;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Catalog, Entry, Sessions, Source};
 use crate::recall::Index;
 use crate::repo::Project;
-use crate::source::hash;
-use crate::{Ending, Error, Lineage, Result, SessionKey, WorkState, brief, files, text};
 
-/// How long a list's numbers stay valid.
-const LIST_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
+use crate::{Ending, Error, Lineage, Result, SessionKey, WorkState, brief};
 
 /// A session as a list shows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -155,46 +152,6 @@ impl Sessions {
         self.list(&Query { scope: Scope::Project(self.project()), days: None, limit: 1, only_real: true })
     }
 
-    /// Remembers that `candidates` were shown, numbered, in the working folder.
-    pub fn remember_list<'a>(&self, candidates: impl Iterator<Item = &'a Candidate>) -> Result<()> {
-        let keys: Vec<&SessionKey> = candidates.take(999).map(|candidate| &candidate.session).collect();
-        let path = self.list_path();
-        let json = serde_json::to_vec(&(self.env.now(), keys)).map_err(|error| Error::format(&path, error))?;
-        files::overwrite(&mut files::open_private(&path)?, &json).map_err(Error::io(&path))
-    }
-
-    /// The session at `place`, from 1, in the list last shown in this folder, or else in the list that `query` gives.
-    pub fn nth(&self, place: usize, query: &Query) -> Result<SessionKey> {
-        let shown = files::read_text(&self.list_path())
-            .ok()
-            .flatten()
-            .and_then(|json| serde_json::from_str::<(Timestamp, Vec<SessionKey>)>(&json).ok());
-        let (keys, problems) = match shown.filter(|(at, _)| self.env.now().duration_since(*at).abs() <= LIST_LIFETIME) {
-            Some((_, keys)) => (keys, Vec::new()),
-            None => self
-                .list(query)
-                .map(|found| (found.items.into_iter().map(|item| item.session).collect(), found.problems))?,
-        };
-        let missing = || {
-            Error::not_found(
-                format!("there is no number {place} in a list of {}", text::count(keys.len(), "session")),
-                problems,
-            )
-        };
-        keys.get(place.wrapping_sub(1)).cloned().ok_or_else(missing)
-    }
-
-    /// Each agent has its own list, and so has each choice of runtime.
-    fn list_path(&self) -> PathBuf {
-        let viewer = format!(
-            "{} {:?} {:?}",
-            self.env.cwd().display(),
-            self.settings.runtime,
-            self.callers().unwrap_or_default()
-        );
-        self.env.cache_dir().join("lists").join(format!("{:016x}.json", hash(viewer.as_bytes())))
-    }
-
     /// Runs `look` on the project that `scope` means, widening it where the scope says so.
     pub(crate) fn in_scope<T>(
         &self,
@@ -228,7 +185,11 @@ impl Sessions {
             entries.iter().enumerate().map(|(at, entry)| (entry.modified(), &entry.key, at)).collect();
         let (mut items, mut problems, mut unread) =
             (Vec::<Candidate>::new(), Vec::new(), BTreeMap::<&str, (usize, &Entry<'_>)>::new());
-        let mut batch = Vec::new();
+        let (mut batch, now) = (Vec::new(), self.env.now());
+        // A message from the future was written under a wrong clock, and would head the list for ever.
+        let time_of = |found: &Candidate, entry: &Entry<'_>| {
+            if found.last_active > now { entry.modified() } else { found.last_active }
+        };
         while items.len() < query.limit {
             let must_read = |next: Option<&(Timestamp, &SessionKey, usize)>| {
                 next.is_none_or(|&(bound, _, at)| bound < oldest || matches!(stages[at], Stage::Known(_)))
@@ -252,7 +213,7 @@ impl Sessions {
                     match result {
                         Ok((_, true)) => unread.entry(&entries[at].key.runtime).or_insert((0, &entries[at])).0 += 1,
                         Ok((candidate, false)) => {
-                            queue.push((candidate.last_active, &entries[at].key, at));
+                            queue.push((time_of(&candidate, &entries[at]), &entries[at].key, at));
                             stages[at] = Stage::Known(Box::new(candidate));
                         }
                         Err(error) => problems.push(error),
@@ -265,7 +226,7 @@ impl Sessions {
             match std::mem::replace(&mut stages[at], Stage::Glanced) {
                 Stage::Listed => match (index.as_ref().and_then(|index| index.card(entry)), &entry.source) {
                     (Some(candidate), _) => {
-                        queue.push((candidate.last_active, key, at));
+                        queue.push((time_of(&candidate, entry), key, at));
                         stages[at] = Stage::Known(Box::new(candidate));
                     }
                     (None, _) if projects.rules_out(entry) => {}

@@ -3,6 +3,7 @@
 mod catalog;
 mod forget;
 mod list;
+mod numbers;
 mod open;
 mod save;
 mod show;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::ser::SerializeStruct;
 
-use super::{Candidate, Entry, Sessions, Source};
+use super::{Candidate, Entry, Sessions, Source, is_unread};
 use crate::brief::{self, Budget, Purpose};
 use crate::checkpoint::Decoded;
 use crate::distill::{Fold, Tap};
@@ -114,19 +114,21 @@ impl Sessions {
         let wants_saved = !matches!(&live, Some(Ok(state)) if state.is_real() && !Path::new(&state.cwd).is_dir());
         let saved = if wants_saved { self.last_saved(session) } else { Ok(None) };
         let live = live.map(|state| state.map(|state| self.with_pause(&entry.key, state)));
-        let paused = |saved: Saved| Saved { state: self.with_pause(&entry.key, saved.state), ..saved };
-        match (live, saved.map(|saved| saved.map(paused))) {
-            (Some(Ok(state)), Ok(Some(saved))) if !state.is_real() && saved.state.is_real() => Ok(Box::new(saved)),
-            (Some(Ok(state)), _) if super::list::is_unread(&state) => Err(entry.not_understood(1)),
+        // A checkpoint that stands in for a transcript which could not be read may be behind it.
+        let damaged =
+            live.as_ref().map_or(0, |live| live.as_ref().map_or(1, |state| state.damaged.max(is_unread(state).into())));
+        let marked = |mut saved: Saved| {
+            saved.state.damaged = saved.state.damaged.max(damaged);
+            Box::new(Saved { state: self.with_pause(session, saved.state), ..saved })
+        };
+        match (live, saved) {
+            (Some(Ok(state)), Ok(Some(saved))) if !state.is_real() && saved.state.is_real() => Ok(marked(saved)),
+            (Some(Ok(state)), _) if is_unread(&state) => Err(entry.not_understood(1)),
             (Some(Ok(state)), saved) if !state.is_empty() => {
-                let git = saved
-                    .ok()
-                    .flatten()
-                    .filter(|saved| saved.state.turns == state.turns && saved.state.calls == state.calls)
-                    .and_then(|saved| saved.git);
+                let git = saved.ok().flatten().and_then(|saved| super::save::snapshot_for(&state, saved));
                 Ok(Box::new(Decoded { session: entry.key, state, trigger: Trigger::Transcript, git }))
             }
-            (_, Ok(Some(saved))) => Ok(Box::new(saved)),
+            (_, Ok(Some(saved))) => Ok(marked(saved)),
             (Some(Err(error)), _) | (_, Err(error)) => Err(error),
             _ => Err(Error::not_found(format!("{session} has no turn of its own to resume from"), Vec::new())),
         }
@@ -143,7 +145,8 @@ impl Sessions {
             trigger.to_string() == name
                 || matches!(trigger, Trigger::Milestone(own) if own.eq_ignore_ascii_case(name.trim()))
         };
-        if let Some(info) = found.items.iter().find(|info| is_named(&info.trigger) || info.file.ends_with(name)) {
+        let is_file = |file: &Path| !name.is_empty() && file.ends_with(name);
+        if let Some(info) = found.items.iter().find(|info| is_named(&info.trigger) || is_file(&info.file)) {
             return Ok(Box::new(Saved::read(&info.file)?));
         }
         if let Some(session) = session.filter(|_| is_named(&Trigger::Compaction)) {
@@ -198,12 +201,13 @@ impl Sessions {
     /// A session's state for a list: its transcript's, or its checkpoint's where the transcript has been emptied.
     pub(crate) fn state_of(&self, entry: &Entry<'_>) -> Result<WorkState> {
         let live = self.read(entry, None, &mut (), &[]).map(|reading| reading.state);
-        let saved = live
-            .as_ref()
-            .map_or(true, WorkState::is_empty)
-            .then(|| self.last_saved(&entry.key).ok().flatten())
-            .flatten();
-        saved.map_or(live, |saved| Ok(saved.state))
+        self.stand_in(&entry.key, &live).map_or(live, Ok)
+    }
+
+    /// The state in the session's checkpoint, if reading its transcript gave nothing.
+    pub(super) fn stand_in(&self, session: &SessionKey, live: &Result<WorkState>) -> Option<WorkState> {
+        let is_needed = live.as_ref().map_or(true, WorkState::is_empty);
+        Some(is_needed.then(|| self.last_saved(session))?.ok()??.state)
     }
 
     /// Reads only what was appended, where the index remembers how far it got.

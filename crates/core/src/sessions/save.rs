@@ -4,16 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::list::Projects;
 use super::{Entry, Found, Progress, Query, Scope, Sessions, Source};
 use crate::redact::clean_line;
-use crate::repo::{Git, Project};
+use crate::repo::{Git, Project, Snapshot};
 use crate::store::{FORMAT_VERSION, Journal, Saved};
-use crate::{Error, Result, SessionKey, Trigger, WorkState, brief};
+use crate::{Error, Result, SessionKey, Trigger, WorkState, brief, files};
+
+/// Longer than this after a session's last message, the checkout may no longer be as the session left it.
+const RECENT: SignedDuration = SignedDuration::from_mins(5);
+
+/// The checkout that `saved` recorded, if the session has done nothing since.
+pub(super) fn snapshot_for(state: &WorkState, saved: Saved) -> Option<Snapshot> {
+    saved.git.filter(|_| (saved.state.turns, saved.state.calls) == (state.turns, state.calls))
+}
 
 /// A checkpoint file, as a list shows it.
 #[derive(Debug, Clone, Serialize)]
@@ -113,7 +121,10 @@ impl Sessions {
             (self.catalog(|runtime| self.selects(runtime))?, self.checkpoints(), AtomicUsize::new(0));
         let save = |entry: &Entry<'_>| {
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, catalog.entries.len());
-            if checkpoints.modified(&entry.key).is_some_and(|saved| saved >= entry.modified()) {
+            let is_current = |file: &PathBuf| files::modified(file) >= Some(entry.modified());
+            if matches!(entry.source, Source::Saved(_))
+                || checkpoints.files(&entry.key, &mut Vec::new()).iter().any(is_current)
+            {
                 return Ok(None);
             }
             let state = self.read(entry, None, &mut (), &[])?.state;
@@ -191,9 +202,12 @@ impl Sessions {
 
     /// A checkpoint of `state`, with the checkout as it is now unless the state is an old one.
     pub(crate) fn capture(&self, entry: &Entry<'_>, mut state: WorkState, trigger: Trigger) -> Saved {
-        let git = (trigger != Trigger::Transcript)
-            .then(|| Git::at(&self.env, Path::new(&state.cwd)).and_then(|git| git.snapshot()).ok())
-            .flatten();
+        let is_recent = trigger != Trigger::Transcript && self.env.now().duration_since(state.last_active) < RECENT;
+        let git = if is_recent || trigger == Trigger::Pause {
+            Git::at(&self.env, Path::new(&state.cwd)).and_then(|git| git.snapshot()).ok()
+        } else {
+            self.last_saved(&entry.key).ok().flatten().and_then(|saved| snapshot_for(&state, saved))
+        };
         state.repository = Project::of(&state.cwd).repository.or(state.repository);
         let store = if let Source::Transcript(adapter, _) = entry.source {
             Some(adapter.root().to_string_lossy().into_owned())

@@ -164,12 +164,17 @@ impl Sessions {
         struct Collector<F> {
             lines: Vec<Line>,
             commands: Option<u32>,
+            after_whole_output: bool,
             each: F,
         }
 
         impl<F: FnMut(&mut Vec<Line>, u32, Voice, &str)> Tap for Collector<F> {
             fn entry(&mut self, turn: u32, entry: Entry, text: &str) {
-                (self.each)(&mut self.lines, turn, Voice::of(entry), text);
+                // The evidence of a failure is drawn from the output before it, and adds nothing when that is shown whole.
+                let is_whole = entry == Entry::Output && text.len() <= MAX_TOOL_TEXT;
+                if !(std::mem::replace(&mut self.after_whole_output, is_whole) && entry == Entry::Failure) {
+                    (self.each)(&mut self.lines, turn, Voice::of(entry), text);
+                }
             }
 
             fn wants_commands(&self, turn: u32) -> bool {
@@ -181,8 +186,14 @@ impl Sessions {
             }
         }
 
-        let (entry, mut collector) = (self.required(session)?, Collector { lines: Vec::new(), commands, each });
-        let state = self.read(&entry, None, &mut collector, &[])?.state;
-        if super::is_unread(&state) { Err(entry.not_understood(1)) } else { Ok(collector.lines) }
+        let (entry, mut collector) =
+            (self.required(session)?, Collector { lines: Vec::new(), commands, after_whole_output: false, each });
+        let live = self.read(&entry, None, &mut collector, &[]).map(|reading| reading.state);
+        match self.stand_in(session, &live) {
+            Some(saved) => crate::distill::replay(&saved, &mut collector),
+            None if super::is_unread(&live?) => return Err(entry.not_understood(1)),
+            None => {}
+        }
+        Ok(collector.lines)
     }
 }

@@ -19,8 +19,16 @@ impl Journal {
         let mut line = Vec::new();
         jsonl::write(&mut line, entry).map_err(|error| Error::format(&self.path, error))?;
         let mut file = files::open_private(&self.path)?;
-        let size = file.lock().and_then(|()| file.seek(SeekFrom::End(0))).map_err(Error::io(&self.path))?;
-        file.write_all(&line).map_err(Error::io(&self.path))?;
+        let mut append = || {
+            file.lock()?;
+            // A line that a crash or a full disk tore must not take this one with it.
+            let mut last = [b'\n'];
+            let _ = file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last));
+            line.splice(..0, (last != [b'\n']).then_some(b'\n'));
+            let size = file.seek(SeekFrom::End(0))?;
+            file.write_all(&line).map(|()| size)
+        };
+        let size = append().map_err(Error::io(&self.path))?;
         drop(file);
         let mut dropped = 0;
         let is_recent = |line: &[u8]| {
@@ -32,8 +40,8 @@ impl Journal {
 
     /// The entries, oldest first. A line that a crash tore is passed over.
     pub fn read<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
-        let text = files::read_text(&self.path)?.unwrap_or_default();
-        Ok(text.lines().filter_map(|line| jsonl::read(line.as_bytes()).ok()).collect())
+        let bytes = files::read(&self.path)?.unwrap_or_default();
+        Ok(bytes.split(|&byte| byte == b'\n').filter_map(|line| jsonl::read(line).ok()).collect())
     }
 
     /// Keeps only the lines that `keep` accepts.
