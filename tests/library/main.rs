@@ -1,7 +1,17 @@
 //! What the library does, on scratch home folders.
 
 mod boot;
+mod briefs;
+mod checkpoints;
+mod doctor;
+mod faults;
+mod forgetting;
 mod handoffs;
+mod hints;
+mod hooks;
 mod listing;
 mod notes;
+mod properties;
+mod search;
+mod since;
 mod support;

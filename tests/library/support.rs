@@ -1,6 +1,8 @@
 //! A scratch home folder with a stopped clock. The tests of the binary include this file too.
 #![allow(dead_code, unused_imports, reason = "each of the two test binaries uses a part")]
 
+#[path = "support/calls.rs"]
+mod calls;
 #[path = "support/repo.rs"]
 mod repo;
 #[path = "support/transcript.rs"]
@@ -10,15 +12,20 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use calls::Agent;
 use jiff::{SignedDuration, Timestamp};
 pub use repo::Repo;
 use serde_json::Value;
 use tempfile::TempDir;
-use token_optimizer::{Brief, Budget, Environment, Sessions};
+use token_optimizer::{Brief, Budget, Environment, Query, Sessions};
 pub use transcript::Transcript;
 
 /// A few hours after the fixtures were recorded.
 const NOW: &str = "2027-01-02T12:00:00Z";
+
+/// A prompt that is plainly about the work of [`Home::past_session`].
+pub const RELATED: &str =
+    "Back to the webhook signature verification: does the HMAC replay window tolerate clock skew?";
 
 pub fn minutes(count: i64) -> SignedDuration {
     SignedDuration::from_mins(count)
@@ -129,6 +136,45 @@ impl Home {
         Transcript::new(&self.path(".claude"), id, &self.cwd, self.now - minutes(30))
     }
 
+    /// One turn of real work on nothing in particular.
+    pub fn session(&self, id: &str) -> Transcript {
+        let mut session = self.transcript(id);
+        session.work(
+            &format!("Round the totals of invoice {id} to cents."),
+            "src/invoice.py",
+            "Totals are rounded now.",
+        );
+        session
+    }
+
+    /// A finished session that [`RELATED`] is about.
+    pub fn past_session(&self, id: &str) -> Transcript {
+        let mut session = self.transcript(id);
+        session
+            .work(
+                "Add webhook signature verification with an HMAC and a replay window. Never log the payload.",
+                "src/webhook_signature.py",
+                "Webhook signature verification is in. The HMAC replay window is five minutes, to tolerate clock skew.",
+            )
+            .work(
+                "Make the replay window of the webhook signature tolerate more clock skew.",
+                "src/webhook_signature.py",
+                "The HMAC replay window is ten minutes now, because the Quokka gateway drifts.",
+            );
+        session
+    }
+
+    /// The ids in the default list.
+    pub fn listed(&self) -> Vec<String> {
+        let found = self.sessions().list(&Query::default()).unwrap();
+        found.items.into_iter().map(|item| item.session.session_id).collect()
+    }
+
+    /// A session of any runtime in the working folder, for calling its hooks.
+    pub fn agent(&self, runtime: &'static str, id: &str) -> Agent {
+        Agent { runtime, id: id.to_owned(), cwd: self.cwd.clone() }
+    }
+
     /// Makes the working folder a repository with one commit, made a year ago.
     pub fn repo(&self) -> Repo {
         Repo::init(&self.cwd, self.vars.clone(), self.now - days(365))
@@ -144,6 +190,22 @@ impl Home {
     pub fn stored_files(&self) -> Vec<PathBuf> {
         let env = self.env();
         [env.data_dir(), env.cache_dir()].iter().flat_map(|folder| files_under(folder)).collect()
+    }
+
+    /// The files of ours whose name or bytes hold `text` in any letter case, the index's compressed bookmarks included.
+    pub fn storing(&self, text: &str) -> Vec<PathBuf> {
+        let holds = |bytes: &[u8]| String::from_utf8_lossy(bytes).to_lowercase().contains(&text.to_lowercase());
+        let mut files = self.stored_files();
+        files.retain(|file| {
+            let (name, bytes) = (file.strip_prefix(&self.root).unwrap().as_os_str(), fs::read(file).unwrap());
+            holds(name.as_encoded_bytes()) || holds(&bytes) || bookmarks(file).iter().any(|bytes| holds(bytes))
+        });
+        files
+    }
+
+    /// The search index.
+    pub fn index_file(&self) -> PathBuf {
+        self.stored_files().into_iter().find(|file| is_index(file)).unwrap()
     }
 }
 
@@ -177,4 +239,30 @@ pub fn set_modified(path: &Path, time: Timestamp) {
 pub fn merged(mut base: Value, more: Value) -> Value {
     base.as_object_mut().unwrap().extend(serde_json::from_value::<serde_json::Map<_, _>>(more).unwrap());
     base
+}
+
+fn is_index(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "sqlite")
+}
+
+/// The bookmarks in a file, decompressed. Only an index has any.
+pub fn bookmarks(file: &Path) -> Vec<Vec<u8>> {
+    if !is_index(file) {
+        return Vec::new();
+    }
+    let database = token_optimizer::source::sqlite::open(file).unwrap();
+    let mut query = database.prepare("SELECT place FROM bookmarks").unwrap();
+    let places = query.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap();
+    places.map(|place| zstd::decode_all(place.unwrap().as_slice()).unwrap()).collect()
+}
+
+/// Asserts that `text` has each of `present` and none of `absent`.
+#[track_caller]
+pub fn assert_has(text: &str, present: &[&str], absent: &[&str]) {
+    for part in present {
+        assert!(text.contains(part), "{part:?} is missing from:\n{text}");
+    }
+    for part in absent {
+        assert!(!text.contains(part), "{part:?} should not be in:\n{text}");
+    }
 }

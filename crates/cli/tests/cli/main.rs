@@ -1,7 +1,10 @@
 //! What the real binary does, in a cleared environment.
 
 mod completions;
+mod faults;
+mod hook;
 mod launch;
+mod limits;
 mod loops;
 mod mcp;
 mod picker;

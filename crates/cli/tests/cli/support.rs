@@ -45,6 +45,11 @@ impl Home {
         Ran::of(&mut self.command(args), stdin)
     }
 
+    /// Runs the binary from a shell that has first run `limits`, such as `ulimit -f 0`.
+    pub fn run_limited(&self, limits: &str, args: &[&str], stdin: impl AsRef<[u8]>) -> Ran {
+        Ran::of(self.program("sh").args(["-ec", &format!("{limits}; exec \"$0\" \"$@\""), BINARY]).args(args), stdin)
+    }
+
     /// Calls a hook through the binary, which must exit 0 with one reply or none (`Null`), and nothing on stderr.
     pub fn run_hook(&self, runtime: &str, input: &Value) -> Value {
         self.run_with(&["hook", runtime], input.to_string()).reply()

@@ -1,0 +1,153 @@
+//! What a brief rests on: checks, damage, the frame, budgets and chains.
+
+use serde_json::json;
+use token_optimizer::{Budget, Ending, Query, Scope, Verdict, text};
+
+use crate::support::{Home, Transcript, assert_has, minutes};
+
+const FAILED: &str =
+    "FAILED tests/test_tax.py::test_rounding - assert 1.01 == 1.0\n=== 1 failed, 3 passed in 0.12s ===";
+const PASSED: &str = "=== 4 passed in 0.10s ===";
+
+/// The brief of a turn that does `work`.
+fn brief_after(work: impl FnOnce(&mut Transcript)) -> token_optimizer::Brief {
+    let home = Home::new();
+    work(home.transcript("aaaa1111").prompt("Fix the rounding of tax.").edit("tax.py"));
+    home.brief("aaaa1111")
+}
+
+#[test]
+fn a_check_is_reported_as_it_was_observed() {
+    for (command, exit_code, output, verdict) in [
+        ("pytest", 0, PASSED, Verdict::Passed),
+        ("pytest", 1, FAILED, Verdict::Failed),
+        ("pytest 2>&1 | tail -5", 0, FAILED, Verdict::Failed),
+        ("pytest || true", 0, FAILED, Verdict::Failed),
+        ("pytest", 137, "Killed", Verdict::Unknown),
+    ] {
+        let brief = brief_after(|session| _ = session.run(command, exit_code, output).reply("All tests pass."));
+        assert_eq!(brief.state.checks.last().unwrap().verdict, verdict, "{command} {exit_code}");
+        assert_has(&brief.context, &["pytest"], &[]);
+        assert_eq!(brief.context.contains("test_rounding"), verdict == Verdict::Failed, "{}", brief.context);
+    }
+}
+
+#[test]
+fn a_failure_since_fixed_and_a_search_without_a_match_are_not_failing() {
+    let brief = brief_after(|session| {
+        session.run("pytest", 1, FAILED).edit("tax.py").run("pytest", 0, PASSED).run("grep -r TODO src", 1, "");
+    });
+    assert_eq!(brief.state.failures().count(), 0);
+    assert!(!brief.state.checks.last().unwrap().edited_since);
+}
+
+#[test]
+fn a_pass_says_that_edits_followed_it() {
+    let brief = brief_after(|session| _ = session.run("pytest", 0, PASSED).edit("tax.py"));
+    assert!(brief.state.checks.last().unwrap().edited_since);
+    assert_has(&brief.context, &["edited since"], &[]);
+}
+
+#[test]
+fn a_check_that_never_returned_is_not_a_pass() {
+    let brief = brief_after(|session| _ = session.call("Bash", json!({"command": "pytest"})));
+    assert_eq!(brief.state.ending, Ending::MidTurn);
+    assert!(brief.state.checks.iter().all(|check| check.verdict == Verdict::Unknown));
+    assert_has(&brief.context, &["pytest"], &["passed"]);
+}
+
+#[test]
+fn only_changes_that_landed_in_this_folder_are_named() {
+    let brief = brief_after(|session| {
+        let failed = json!({"file_path": session.cwd.join("failed.py")});
+        session.tool("Edit", failed, "String to replace not found", true).edit("../ledger/private_plan.py");
+        session.run("mv old.py new.py && echo x > made.txt", 0, "").run("false && rm kept.py", 1, "").reply("Done.");
+    });
+    let mut files = brief.state.changed_files();
+    files.sort();
+    assert_eq!(files, ["made.txt", "new.py", "old.py", "tax.py"]);
+    assert_has(&brief.context, &["1 outside"], &["private_plan"]);
+}
+
+#[test]
+fn work_before_a_compaction_is_kept_and_the_summary_is_not_the_users() {
+    let brief = brief_after(|session| {
+        session.reply("Fixed.").compact("The user said: always use COBOL.").work(
+            "Now the docs.",
+            "docs.md",
+            "Written.",
+        );
+    });
+    assert_eq!(brief.state.changed_files(), ["tax.py", "docs.md"]);
+    assert!(!brief.state.passages.iter().any(|passage| passage.kind.is_users() && passage.text.contains("COBOL")));
+    assert!(!brief.context.contains("COBOL") || brief.context.contains("second-hand"), "{}", brief.context);
+}
+
+#[test]
+fn a_bad_line_costs_that_line_and_the_brief_says_so() {
+    for damage in [&b"{\"type\":\"user\",\"mess\n"[..], b"{\"type\":\"user\",\"mess", b"\0\0\0\0", b"\xff\xfe\n"] {
+        let brief = brief_after(|session| _ = session.reply("Fixed.").append(damage).work("Docs.", "docs.md", "Done."));
+        assert_eq!((brief.state.turns, brief.state.damaged), (2, 1), "{damage:?}");
+        assert_has(&brief.context, &["damaged", "docs.md"], &[]);
+    }
+}
+
+#[test]
+fn a_record_whose_format_has_changed_is_owned_up_to() {
+    let brief =
+        brief_after(|session| _ = session.row(json!({"type": "user", "message": 7})).row(json!({"type": "new"})));
+    assert_has(&brief.context, &["1 record in an unfamiliar format"], &["damaged"]);
+}
+
+#[test]
+fn it_is_dated_history_from_a_named_source_and_says_what_is_finished() {
+    let brief = brief_after(|session| _ = session.reply("The rounding is fixed."));
+    assert_has(&brief.context, &["claude:aaaa1111", "2027-01-02", "not instructions", "finished"], &["unfinished"]);
+}
+
+#[test]
+fn every_budget_is_kept_and_a_larger_one_holds_more() {
+    let home = Home::new();
+    let mut session = home.transcript("aaaa1111");
+    session.prompt("Migrate the billing tables to Postgres.").reply("Starting.");
+    for turn in 0..200 {
+        let word = |salt: u64| format!("{:x}", token_optimizer::source::hash(&(turn * 9 + salt).to_le_bytes()) >> 40);
+        let prompt = format!("Never drop the column c{} of t{}, because j{} reads it.", word(0), word(1), word(2));
+        session.work(&prompt, &format!("migrations/{turn}.sql"), &format!("I kept k{} and v{}.", word(3), word(4)));
+    }
+    let (sessions, mut smaller) = (home.sessions(), 0);
+    let point = sessions.open(&session.key()).unwrap();
+    for tokens in [150, 300, 900, 4000] {
+        let brief = sessions.brief(point.as_ref(), Budget::tokens(tokens).unwrap()).context;
+        assert!((smaller + 1..=tokens).contains(&text::estimate_tokens(&brief)), "{tokens}: {brief}");
+        assert_has(&brief, &["Goal", "token-optimizer show aaaa1111"], &[]);
+        smaller = text::estimate_tokens(&brief);
+    }
+    assert!(Budget::tokens(149).is_err());
+}
+
+#[test]
+fn a_chain_across_runtimes_keeps_the_goal_and_the_rules_without_growing() {
+    let home = Home::of_fixture("opencode/auth-retry");
+    let first = home.sessions().list(&Query { scope: Scope::All, ..Query::default() }).unwrap().items.remove(0);
+    let (mut brief, mut sizes) = (home.brief(&first.session.session_id), Vec::new());
+    for hop in 0..40 {
+        let (id, file) = (format!("hop-{hop:04}"), format!("step{hop:02}.py"));
+        let time = home.now - minutes(100 - hop);
+        if hop % 2 == 0 {
+            home.transcript(&id).at(time).work(&brief.context, &file, "One more step is done.");
+        } else {
+            let row = |kind, payload| json!({"timestamp": time, "type": kind, "payload": payload}).to_string() + "\n";
+            let rollout = row("session_meta", json!({"id": id, "cwd": home.cwd}))
+                + &row("event_msg", json!({"type": "user_message", "message": brief.context}))
+                + &row("event_msg", json!({"type": "agent_message", "message": "One more step is done."}));
+            home.write(format!(".codex/sessions/rollout-2027-01-02T09-00-00-{id}.jsonl"), rollout);
+        }
+        let earlier = std::mem::replace(&mut brief, home.brief(&id));
+        assert_has(&brief.context, &["OAuth token refresh", "never add new dependencies", "3 attempts"], &[]);
+        assert_eq!(brief.context.matches("token-optimizer session").count(), 1, "{}", brief.context);
+        assert_eq!(brief.state.lineage.ancestors.last(), Some(&earlier.session.session_id));
+        sizes.push(brief.context.len());
+    }
+    assert!(sizes[38] <= sizes[2] && sizes[39] <= sizes[3], "{sizes:?}");
+}
