@@ -1,0 +1,14 @@
+//! An OpenClaw transcript. Its database holds the same records, a row each.
+#![no_main]
+
+use libfuzzer_sys::{fuzz_mutator, fuzz_target};
+use token_optimizer_fuzz::{Machine, json_lines};
+
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| { json_lines(data, size, max_size, seed) });
+
+fuzz_target!(|data: &[u8]| {
+    let machine = Machine::default();
+    machine.write(".openclaw/agents/main/sessions/sessions.json", br#"{"agent:main:main": {"sessionId": "6e0412ab"}}"#);
+    machine.write(".openclaw/agents/main/sessions/6e0412ab.jsonl", data);
+    machine.read_everything();
+});
