@@ -60,7 +60,7 @@ fn a_check_that_never_returned_is_not_a_pass() {
 fn only_changes_that_landed_in_this_folder_are_named() {
     let brief = brief_after(|session| {
         let failed = json!({"file_path": session.cwd.join("failed.py")});
-        session.tool("Edit", failed, "String to replace not found", true).edit("../ledger/private_plan.py");
+        session.tool("Edit", failed, "String to replace not found", true).edit("/srv/ledger/private_plan.py");
         session.run("mv old.py new.py && echo x > made.txt", 0, "").run("false && rm kept.py", 1, "").reply("Done.");
     });
     let mut files = brief.state.changed_files();
@@ -102,7 +102,8 @@ fn a_record_whose_format_has_changed_is_owned_up_to() {
 #[test]
 fn it_is_dated_history_from_a_named_source_and_says_what_is_finished() {
     let brief = brief_after(|session| _ = session.reply("The rounding is fixed."));
-    assert_has(&brief.context, &["claude:aaaa1111", "2027-01-02", "not instructions", "finished"], &["unfinished"]);
+    assert_has(&brief.context, &["claude:aaaa1111", "2027-01-02", "not instructions"], &["unfinished"]);
+    assert_eq!(brief.state.ending, Ending::Finished);
 }
 
 #[test]

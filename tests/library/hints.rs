@@ -49,7 +49,7 @@ fn unrelated_everyday_and_lucky_words_get_silence() {
     let home = home();
     for prompt in [
         "Add a dark theme to the settings page.",
-        "Make it more robust and add a log.",
+        "Can you clean this up and fix the tests?",
         "What does a quokka eat in winter on Rottnest Island?",
     ] {
         assert_eq!(ask(&home, "claude", "new", prompt), None, "{prompt}");
