@@ -10,9 +10,12 @@ use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use wide::u8x32;
 
+/// As in serde_json. Decoding recurses, and an overflow of the stack cannot be caught. What is skipped has no limit.
+const MAX_DEPTH: usize = 128;
+
 /// `json` as a `T`, or `None` when it is broken or has another shape.
 pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
-    let mut skimmer = Skimmer { json, at: 0 };
+    let mut skimmer = Skimmer { json, at: 0, depth: 0 };
     T::deserialize(&mut skimmer).ok().filter(|_| skimmer.peek().is_none())
 }
 
@@ -37,6 +40,7 @@ impl serde::de::Error for Declined {
 struct Skimmer<'a> {
     json: &'a str,
     at: usize,
+    depth: usize,
 }
 
 impl<'a> Skimmer<'a> {
@@ -138,9 +142,13 @@ impl<'de> Deserializer<'de> for &mut Skimmer<'de> {
                 return scalar.and_then(|scalar| decoder.end().map(|()| scalar)).or(Err(Declined));
             }
         };
-        self.at += 1;
+        if self.depth == MAX_DEPTH {
+            return Err(Declined);
+        }
+        (self.at, self.depth) = (self.at + 1, self.depth + 1);
         let members = Members { skimmer: self, close, first: true };
         let value = if close == b'}' { visitor.visit_map(members) } else { visitor.visit_seq(members) }?;
+        self.depth -= 1;
         self.eat(close).map(|()| value)
     }
 
