@@ -82,7 +82,7 @@ pub fn classify<'a>(row: &'a Row<'_>) -> Said<'a> {
     }
     let mut words: Vec<_> =
         row.texts().map(without_interruption).map(own_words).filter(|text| !text.is_empty()).collect();
-    words.extend(row.texts().flat_map(attachments).map(|path| format!("Attached: {path}").into()));
+    words.extend(row.texts().flat_map(attachments).map(|path| format!("Attached: {path}")));
     if !words.is_empty() || row.blocks().iter().any(|block| block.is("image") || block.is("document")) {
         Said::Prompt(words.join("\n\n"))
     } else if row.texts().any(|text| text.starts_with(INTERRUPTION)) {
