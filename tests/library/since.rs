@@ -39,7 +39,8 @@ fn look(home: &Home, session: &Transcript) -> Result<Since, NoGit> {
 
 #[test]
 fn each_fate_of_a_change_is_told_with_and_without_a_snapshot() {
-    let fates: [(Fate, fn(&Repo)); 5] = [
+    type Afterwards = fn(&Repo);
+    let fates: [(Fate, Afterwards); 5] = [
         (Fate::Uncommitted, |_| {}),
         (Fate::Committed, |repo| drop(repo.commit("Round tax"))),
         (Fate::ChangedByOthers, |repo| _ = repo.write("tax.py", "theirs")),
