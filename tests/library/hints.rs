@@ -184,7 +184,7 @@ fn openclaw_is_sent_the_hint_again_while_it_is_wanted() {
     let ask = |prompt| ask(&home, "openclaw", "chat", prompt);
     let hint = ask(RELATED);
     assert!(hint.is_some() && ask("Yes, do that.") == hint);
-    assert_eq!((0..10).map(|_| ask("Rename the footer.")).last(), Some(None));
+    assert_eq!(["Rename the footer."; 10].map(ask)[9], None);
     assert_eq!(ask(RELATED), hint);
     home.hook("openclaw", &home.agent("openclaw", "chat").call(["", "", "before_reset"], json!({})));
     assert_eq!(ask("Yes, do that."), None);
