@@ -66,7 +66,7 @@ fn only_changes_that_landed_in_this_folder_are_named() {
     let mut files = brief.state.changed_files();
     files.sort();
     assert_eq!(files, ["made.txt", "new.py", "old.py", "tax.py"]);
-    assert_has(&brief.context, &["1 outside"], &["private_plan"]);
+    assert_has(&brief.context, &["outside this folder"], &["private_plan"]);
 }
 
 #[test]
