@@ -145,7 +145,7 @@ fn each_uncommitted_change_is_traced() {
     let home = Home::new();
     let mut repo = home.repo();
     repo.time = home.now;
-    repo.write("lost.py", "0").commit("In the same second as the pause");
+    repo.write("lost.py", "before").commit("In the same second as the pause");
     ["kept.py", "committed.py", "lost.py", "stashed.py"].iter().for_each(|file| _ = repo.write(file, "1"));
     pause(&home, json!({}));
     repo.git(&["add", "committed.py"]);
