@@ -55,6 +55,8 @@ pub(super) struct Item {
     pub worth: f32,
     /// An item that must be chosen with this one.
     pub needs: Option<usize>,
+    /// It is not an ordinary paragraph, so it may be what the sentence before it introduces.
+    pub is_listed: bool,
     pub role: Role,
 }
 
@@ -84,6 +86,7 @@ impl Draft {
                     text,
                     worth,
                     needs,
+                    is_listed: false,
                     role: Role::Line,
                 });
                 needs = Some(self.items.len() - 1);
@@ -154,17 +157,17 @@ impl Draft {
     pub fn write(&self, chosen: &[usize]) -> String {
         let mut order = chosen.to_vec();
         order.sort_by_key(|&at| (self.items[at].section, self.items[at].line, at));
-        let items: Vec<&Item> = order.iter().map(|&at| &self.items[at]).collect();
+        let items: Vec<(usize, &Item)> = order.iter().map(|&at| (at, &self.items[at])).collect();
         let mut out = String::new();
-        for section in items.chunk_by(|a, b| a.section == b.section) {
-            let (label, is_list) = section[0].section.label();
+        for section in items.chunk_by(|a, b| a.1.section == b.1.section) {
+            let (label, is_list) = section[0].1.section.label();
             if is_list {
                 out = out + &label + "\n";
             }
-            for line in section.chunk_by(|a, b| a.line == b.line) {
+            for line in section.chunk_by(|a, b| a.1.line == b.1.line) {
                 let start = if is_list {
                     "- "
-                } else if line[0].role == Role::Line {
+                } else if line[0].1.role == Role::Line {
                     ""
                 } else {
                     &label
@@ -182,20 +185,25 @@ impl Draft {
     }
 }
 
-fn join(line: &[&Item]) -> String {
-    let Some((last, earlier)) = line.split_last() else { return String::new() };
+fn join(line: &[(usize, &Item)]) -> String {
+    let Some(&(_, last)) = line.last() else { return String::new() };
     let Role::Quote { turn, by_subagent, .. } = last.role else { return last.text.clone() };
     let mut out = String::from(if by_subagent { "A subagent reported: " } else { "" });
-    for item in earlier {
-        out += &item.text;
-        if !item.text.ends_with(['.', '!', '?', ':', ';', ',', '…', '。', '！', '？', '：', '；']) {
-            out.push(if matches!(item.role, Role::Quote { is_heading: true, .. }) { ':' } else { ';' });
-        }
-        if !item.text.ends_with(['。', '！', '？', '：', '；']) {
-            out.push(' ');
-        }
+    for (&(at, item), &(next_at, next)) in line.iter().zip(&line[1..]) {
+        let is_heading = matches!(item.role, Role::Quote { is_heading: true, .. });
+        // A colon must not seem to introduce a sentence that it did not.
+        let introduces = next.needs == Some(at) || (next_at == at + 1 && next.is_listed);
+        out += item.text.trim_end_matches([':', '：']);
+        out += match item.text.chars().next_back() {
+            Some('。' | '！' | '？' | '；') => "",
+            Some('.' | '!' | '?' | ';' | ',' | '…') => " ",
+            Some(':' | '：') if introduces => ": ",
+            Some(':' | '：') => ". ",
+            _ if is_heading => ": ",
+            _ => "; ",
+        };
     }
-    out + last.text.trim_end_matches(':') + &labels::turn_mark(turn)
+    out + last.text.trim_end_matches([':', '：']) + &labels::turn_mark(turn)
 }
 
 impl Budget {

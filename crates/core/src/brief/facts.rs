@@ -115,7 +115,9 @@ fn checks(draft: &mut Draft, state: &WorkState, max_chars: usize) {
         };
         let observed = match check.verdict {
             Verdict::Failed => format!("Failing: `{command}`{}", detail(": ", "")),
-            Verdict::Passed => format!("Last check: `{command}` passed{}", detail(" (", ")")),
+            Verdict::Passed => {
+                format!("Last check: `{command}`: {}", if evidence.is_empty() { "passed" } else { &evidence })
+            }
             Verdict::Unknown => format!("Last check: `{command}`, result unknown{}", detail(": ", "")),
         };
         let edits = if check.edited_since { "; edited since, not rerun" } else { "; no edits since" };

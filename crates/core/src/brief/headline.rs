@@ -29,14 +29,24 @@ pub(crate) fn title(state: &WorkState) -> String {
     let start = current_piece(state);
     let goal = goal(state, start);
     let name = state.name.clone().filter(|_| start == 0);
-    let title = name.unwrap_or_else(|| match goal {
-        Some(goal) if !goal.is_vague => without_links(&goal.text),
-        Some(goal) => describe(state, start).map_or(goal.text, |(description, _)| description),
-        None => describe(state, start)
-            .map(|(text, _)| text)
-            .or_else(|| Some(text::one_line(&state.passages.first()?.text)))
-            .unwrap_or_default(),
-    });
+    let work = || match goal {
+        Some(goal) if !goal.is_vague => vec![without_links(&goal.text)],
+        goal => goal
+            .map(|goal| without_links(&goal.text))
+            .into_iter()
+            .chain(describe(state, start).map(|(text, _)| text))
+            .collect(),
+    };
+    let parts = match name {
+        Some(name) if text::word_count(&name.replace(['-', '_'], " ")) > 2 || name.contains(' ') => vec![name],
+        // A one-word name is often a worktree's, handed on from session to session.
+        name => name.into_iter().chain(work()).collect(),
+    };
+    let title = if parts.is_empty() {
+        state.passages.first().map(|first| text::one_line(&first.text)).unwrap_or_default()
+    } else {
+        parts.join(": ")
+    };
     text::shorten(if title.is_empty() { "(no words)" } else { &title }, TITLE_CHARS).into_owned()
 }
 
@@ -63,7 +73,7 @@ pub(super) fn current_piece(state: &WorkState) -> usize {
     let is_new_work = |at: usize, passage: &Passage| {
         let is_due = passage.after == Some(Break::Pause) && state.turns > ROLLING_TURNS / 2
             || passage.after.is_some() && passage.turn > first_turn + ROLLING_TURNS;
-        is_due && text::word_count(&passage.text) >= GOAL_WORDS && {
+        is_due && text::word_count(&passage.text) >= GOAL_WORDS && !follows_on(&passage.text) && {
             let before = state.passages[..at].iter().rev().filter(|earlier| earlier.kind != PassageKind::Aside).take(6);
             let mut known = Fingerprint::default();
             before.for_each(|earlier| known.absorb(&Fingerprint::of(&earlier.text)));
@@ -125,16 +135,12 @@ fn goal_in(at: usize, passage: &Passage) -> Option<Goal> {
 fn describe(state: &WorkState, start: usize) -> Option<(String, &'static str)> {
     let piece = state.passages.get(start..).unwrap_or_default();
     let first_turn = piece.first().map_or(0, |passage| passage.turn);
-    let opening = |kind: PassageKind| {
-        let sentences = piece
-            .iter()
-            .filter(|passage| passage.kind == kind)
-            .take(3)
-            .flat_map(|passage| prose::sentences(passage).into_iter().take(4));
-        sentences.into_iter().find(|sentence| {
-            sentence.style != Style::Pasted && telling_words(&sentence.text) >= 4 && !sentence.cues.has(Cue::Narration)
-        })
+    let openings = |is_wanted: fn(PassageKind) -> bool| {
+        let passages = piece.iter().filter(move |passage| is_wanted(passage.kind)).take(8);
+        let sentences = passages.flat_map(|passage| prose::sentences(passage).into_iter().take(3));
+        sentences.filter(|sentence| sentence.style != Style::Pasted && (4..40).contains(&telling_words(&sentence.text)))
     };
+    let plan = openings(|kind| kind == PassageKind::Plan).next().map(|sentence| (sentence.text, "planned as"));
     let commit = || {
         state
             .commits
@@ -142,22 +148,39 @@ fn describe(state: &WorkState, start: usize) -> Option<(String, &'static str)> {
             .find(|commit| commit.turn >= first_turn)
             .map(|commit| (commit.subject.clone(), "committed as"))
     };
-    opening(PassageKind::Plan).map(|sentence| (sentence.text, "planned as")).or_else(commit).or_else(|| {
-        opening(PassageKind::Reply)
-            .or_else(|| opening(PassageKind::Aside))
-            .map(|sentence| (sentence.text, "the agent said"))
-    })
+    let said = || {
+        let themes = Fingerprint::recurring(piece.iter().take(40).map(|passage| passage.text.as_str()));
+        let aboutness = |(at, sentence): &(usize, Sentence)| {
+            let telling = [(Cue::Specific, 0.3), (Cue::Cause, 0.4), (Cue::Result, 0.2), (Cue::Narration, -0.6)];
+            1.0 - Fingerprint::of(&sentence.text).novelty(&themes) + sentence.cues.weigh(&telling) - 0.02 * *at as f32
+        };
+        let best = openings(|kind| matches!(kind, PassageKind::Reply | PassageKind::Aside))
+            .enumerate()
+            .max_by(|a, b| aboutness(a).total_cmp(&aboutness(b)));
+        best.map(|(_, sentence)| (sentence.text, "the agent said"))
+    };
+    plan.or_else(commit).or_else(said)
 }
 
-/// In a title, the end of an address says enough.
+/// Whether a prompt opens as an answer to what was just said.
+fn follows_on(prompt: &str) -> bool {
+    const OPENERS: &str = "so no yes wait and but also then that this it these those why hmm actually";
+    let first = prompt.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default().to_lowercase();
+    OPENERS.split(' ').any(|opener| first == opener || first.trim_end_matches('o') == opener.trim_end_matches('o'))
+}
+
+/// In a title, a link's text or the end of its address says enough.
 fn without_links(sentence: &str) -> String {
-    let short =
-        |word: &str| if word.contains("://") { word.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1) } else { 0 };
-    sentence
-        .split(' ')
-        .map(|word| word[short(word)..].trim_start_matches(|c| c == '/' && word.contains("://")))
-        .collect::<Vec<_>>()
-        .join(" ")
+    fn short(word: &str) -> &str {
+        match word.strip_prefix('[').and_then(|link| link.split_once("](")) {
+            Some((text, _)) => text,
+            None if word.contains("://") => {
+                word.trim_end_matches('/').rmatch_indices('/').nth(1).map_or(word, |(at, _)| &word[at + 1..])
+            }
+            None => word,
+        }
+    }
+    sentence.split(' ').map(short).collect::<Vec<_>>().join(" ")
 }
 
 fn telling_words(sentence: &str) -> usize {

@@ -39,6 +39,7 @@ pub(super) fn add(draft: &mut Draft, state: &WorkState, max_chars: usize) {
                 words,
                 worth: if is_in_goal { 0.0 } else { worth },
                 needs: sentence.lead.filter(|&lead| lead >= used).map(|lead| offset + lead),
+                is_listed: sentence.style != Style::Text || passage.kind.is_users(),
                 role: Role::Quote {
                     turn: passage.turn,
                     verbatim: matches!(section, Section::Said | Section::Unfinished) && sentence.style != Style::Pasted,
@@ -72,7 +73,10 @@ impl<'a> Scales<'a> {
             state,
             start,
             themes: Fingerprint::recurring(state.passages.iter().map(|passage| passage.text.as_str())),
-            last_words: last(&|passage| matches!(passage.kind, PassageKind::Reply | PassageKind::Aside)),
+            last_words: last(&|passage| {
+                matches!(passage.kind, PassageKind::Reply | PassageKind::Aside)
+                    && passage.text.contains(char::is_alphabetic)
+            }),
             last_full_reply: last(&|passage| passage.kind == PassageKind::Reply && passage.text.len() > 400),
             unfinished: last_prompt.filter(|&at| state.ending != Ending::Finished && at > 0),
             last_plan: last(&|passage| {
@@ -87,11 +91,13 @@ impl<'a> Scales<'a> {
         let passage = &self.state.passages[at];
         let (section, weight) = self.standing(at, sentence);
         let is_rule = section == Section::Said && sentence.cues.is_binding();
-        let merit = prose::merit(passage.kind, sentence).max(if (section, index) == (Section::Unfinished, 0) {
-            3.0
-        } else {
-            0.0
-        });
+        // However little they say, the last words on each side tell where things stopped.
+        let floor = match (section, index) {
+            (Section::Unfinished, 0) => 3.0,
+            (Section::LastReply, 0) => 0.4,
+            _ => 0.0,
+        };
+        let merit = prose::merit(passage.kind, sentence).max(floor);
         // In a long passage each sentence counts for less, or one essay would fill the brief.
         let depth =
             if sentence.is_last { 0.9 } else { 1.0 / (1.0 + index as f32 / if is_rule { 100.0 } else { 25.0 }) };
@@ -119,13 +125,16 @@ impl<'a> Scales<'a> {
             }
             _ if is(self.unfinished) => (Section::Unfinished, 3.0),
             kind if kind.is_users() && passage.turn == 0 => (Section::Said, 2.2),
-            kind if kind.is_users() && sentence.cues.is_binding() => (Section::Said, 1.3 + 0.7 * fading(10.0)),
-            kind if kind.is_users() => (Section::Said, 0.9 + 1.3 * fading(4.0)),
+            kind if kind.is_users() && sentence.cues.has(Cue::Rule) => (Section::Said, 1.3 + 0.7 * fading(10.0)),
+            kind if kind.is_users() && sentence.cues.is_binding() => (Section::Said, 0.9 + 1.3 * fading(8.0)),
+            kind if kind.is_users() => (Section::Said, 0.7 + 1.5 * fading(5.0)),
             PassageKind::Aside if is(self.last_words) => (Section::LastReply, 6.0),
             _ if is(self.last_words) => (Section::LastReply, 2.0),
             _ if is(self.last_full_reply) => (Section::Way, 1.3),
             // When no reply sums the work up, the last asides are all there is.
-            PassageKind::Aside if at + 6 > self.state.passages.len() => (Section::Way, 1.8),
+            PassageKind::Aside if at + 6 > self.state.passages.len() => {
+                (Section::Way, if self.last_full_reply > Some(at) { 1.0 } else { 1.8 })
+            }
             PassageKind::Aside => (Section::Way, 0.3 + 0.5 * fading(3.0)),
             // A later reply has said what mattered in a report.
             PassageKind::Report => (Section::Way, if self.last_full_reply > Some(at) { 0.2 } else { 0.35 }),

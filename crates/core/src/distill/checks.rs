@@ -8,6 +8,7 @@ use crate::shell::{Effect, Kind, Reading, Script, Step, Subject};
 use crate::{Check, Outcome, Verdict};
 
 const MAX_FAILURES: usize = 8;
+const HIDDEN: &str = "its exit code was hidden";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Ledger {
@@ -109,7 +110,8 @@ impl Distiller<'_> {
         ledger.runs.retain(|earlier| earlier.check.verdict == Verdict::Failed);
         let repeats = |earlier: &Run| earlier.check.evidence == run.check.evidence && earlier.subjects == run.subjects;
         state.context.repeated_failures += u32::from(verdict == Verdict::Failed && ledger.runs.iter().any(repeats));
-        if verdict != Verdict::Unknown {
+        // A run that ended with no sign of failure puts an earlier failure in doubt, even if it proves no pass.
+        if verdict != Verdict::Unknown || run.check.evidence == HIDDEN {
             for Run { subjects, failed_tests, .. } in &mut ledger.runs {
                 subjects.retain(|earlier| !run.subjects.iter().any(|later| later.covers(earlier, failed_tests)));
             }
@@ -137,6 +139,6 @@ fn judge<'a>(
         _ if reading.shows_failure() => (Verdict::Failed, reading.failure()),
         Outcome::Failed(_) if steps.any(|step| step.decisive) => (Verdict::Failed, reading.failure()),
         Outcome::Succeeded | Outcome::Unrecorded if reading.shows_pass() => (Verdict::Passed, reading.pass()),
-        _ => unknown("its exit code was hidden"),
+        _ => unknown(HIDDEN),
     }
 }

@@ -10,6 +10,8 @@ use crate::text::is_unspaced;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cue {
     Rule,
+    /// A weaker rule, which is often about the present request alone.
+    Wish,
     Correction,
     Decision,
     Reason,
@@ -27,14 +29,15 @@ pub(crate) enum Cue {
 }
 
 /// Phrases between bars. `^` is the start of the sentence, and a closing `*` allows any ending.
-const PHRASES: [(Cue, &str); 9] = [
+const PHRASES: [(Cue, &str); 10] = [
     (
         Cue::Rule,
-        "don't|dont|do not|never|must|mustn't|always|only|without|avoid|keep|should*|make sure|ensure|stick to|leave|no need|\
-         i want|i prefer|i'd rather|at most|at least|not allowed|from now on|remember|important|^use|^no|\
+        "don't|dont|do not|never|must|mustn't|always|without|avoid|keep|make sure|ensure|stick to|no need|at most|at least|\
+         not allowed|from now on|^only|^use|^remember|^important|shouldn't|should not|\
          ne pas|jamais|sans|toujours|il faut|nicht|niemals|nie|immer|ohne|keine*|nunca|siempre|sin|não|sempre|sem|\
-         никогда|всегда|нельзя|без|^не|不要|不能|不可|必须|必須|别|別|禁止|只|保持|ないで|必ず|하지 마|반드시",
+         никогда|всегда|нельзя|без|^не|不要|不能|不可|必须|必須|别|別|禁止|保持|ないで|必ず|하지 마|반드시",
     ),
+    (Cue::Wish, "should|only|leave|i want|i prefer|i'd rather|i'd like|let's|no|只|應該|应该"),
     (
         Cue::Correction,
         "^no|^nope|^actually|^wait|^stop|instead|not|wrong|rather than|i meant|i said|revert|undo|^non|plutôt|^nein|statt|en vez de|^нет|вместо|不对|不對|不是|改成|改为|改為|ではなく",
@@ -71,7 +74,7 @@ const PHRASES: [(Cue, &str); 9] = [
     (
         Cue::Narration,
         "let me|let's|^now|^i'll|^i will|^i'm|^i am|^first i*|^here's|^here is|^here are|^great|^perfect|^sure|^good|you're right|you're absolutely|\
-         let me know|feel free|让我|讓我",
+         next i'm|next i'll|waiting for|still running|still compiling|let me know|feel free|让我|讓我",
     ),
 ];
 
@@ -103,6 +106,15 @@ impl Cues {
         let (matcher, cues) = &*MATCHER;
         let found = matcher.find_overlapping_iter(&words).map(|found| cues[found.pattern()]);
         let shapes = [
+            // "Checking the logs."
+            (
+                Cue::Narration,
+                words[2..]
+                    .split(' ')
+                    .next()
+                    .is_some_and(|first| first.len() > 5 && first.ends_with("ing") && !first.ends_with("thing"))
+                    && words.len() < 120,
+            ),
             (Cue::Question, sentence.ends_with(['?', '？', '؟'])),
             (
                 Cue::Link,
@@ -125,7 +137,7 @@ impl Cues {
 
     /// Whether, said by the user, it holds for later work too.
     pub fn is_binding(self) -> bool {
-        self.has(Cue::Rule) || self.has(Cue::Correction)
+        self.has(Cue::Rule) || (self.has(Cue::Correction) && !self.has(Cue::Question))
     }
 
     pub fn has(self, cue: Cue) -> bool {

@@ -37,6 +37,7 @@ fn users_merit(sentence: &Sentence, place: f32, substance: f32) -> f32 {
     let cues = sentence.cues;
     let stated = cues.weigh(&[
         (Cue::Rule, 1.2),
+        (Cue::Wish, 0.5),
         (Cue::Correction, 0.8),
         (Cue::Reason, 0.3),
         (Cue::Link, 0.4),
@@ -46,7 +47,7 @@ fn users_merit(sentence: &Sentence, place: f32, substance: f32) -> f32 {
         Style::Pasted if cues.has(Cue::Failure) => 0.5,
         Style::Pasted => 0.08,
         // A rule counts in full however short it is.
-        _ if cues.is_binding() && substance > 0.1 => 1.0 + place + stated,
+        _ if cues.has(Cue::Rule) && substance > 0.1 => 1.0 + place + stated,
         // What is left of a sentence that handed over a secret is of no use.
         _ if sentence.text.ends_with(REDACTED) => 0.3,
         // A question has had its answer, and binds nobody.
@@ -84,10 +85,11 @@ fn agents_merit(kind: PassageKind, sentence: &Sentence, place: f32, words: usize
         Style::Heading | Style::Row => 0.6,
         Style::Pasted => 0.3,
     };
-    let narration = if cues.has(Cue::Narration) && !cues.has(Cue::Cause) && !cues.has(Cue::Decision) && !is_reasoned {
-        0.45
-    } else {
-        1.0
+    let narration = match kind {
+        _ if !cues.has(Cue::Narration) || cues.has(Cue::Cause) || cues.has(Cue::Decision) || is_reasoned => 1.0,
+        // It was overtaken by whatever came next.
+        PassageKind::Aside => 0.3,
+        _ => 0.7,
     };
     (base + stated.min(2.0) + reasoned + under + stress) * style * narration
 }

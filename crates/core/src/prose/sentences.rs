@@ -88,7 +88,8 @@ impl Found {
         let (mut fenced, mut paragraph) = (false, String::new());
         let mut lines = words.lines().peekable();
         while let Some(line) = lines.next() {
-            let trimmed = line.trim();
+            // A backslash is how a new line is typed in some terminals.
+            let trimmed = line.trim().trim_end_matches('\\').trim_end();
             if trimmed.starts_with("```") {
                 fenced = !fenced;
             } else if fenced || looks_pasted(trimmed) {

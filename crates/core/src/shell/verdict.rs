@@ -19,6 +19,7 @@ pub(crate) struct Reading {
     explanation: Option<String>,
     failing_summary: Option<String>,
     passing_summary: Option<String>,
+    passed: Option<u32>,
     last_line: Option<String>,
     /// The check itself could not be started.
     pub never_ran: Option<String>,
@@ -33,7 +34,7 @@ impl Reading {
         };
         let mut found = [None; 6];
         let [diagnostic, explanation, failing, passing, last, never_ran] = &mut found;
-        let mut failed = Vec::new();
+        let (mut failed, mut passed) = (Vec::new(), None::<u32>);
         for line in output.lines().map(without_task_prefix).filter(|line| !line.is_empty()) {
             *last = Some(line).filter(|line| line.contains(char::is_alphabetic)).or(*last);
             if line.len() > 2000 {
@@ -49,8 +50,10 @@ impl Reading {
             } else if is_failing_summary(line) {
                 failing.get_or_insert(line);
             } else if is_passing_summary(line) {
-                *passing =
-                    passing.filter(|kept| count_before(kept, &["pass"]) > count_before(line, &["pass"])).or(Some(line));
+                *passing = Some(line);
+                // Cargo prints a tally for each test binary; other runners repeat or refine theirs.
+                let earlier = passed.filter(|_| line.starts_with("test result")).unwrap_or(0);
+                passed = count_before(line, &["pass"]).map(|tests| tests.saturating_add(earlier)).or(passed);
             } else if could_not_start(line) {
                 never_ran.get_or_insert(line);
             } else if explains(line) {
@@ -67,6 +70,7 @@ impl Reading {
             explanation,
             failing_summary,
             passing_summary,
+            passed,
             last_line,
             never_ran: never_ran.filter(|_| !ran),
         }
@@ -98,10 +102,9 @@ impl Reading {
         [names, cause].into_iter().flatten().collect::<Vec<_>>().join(": ")
     }
 
-    /// The summary of a pass, where it has a count.
+    /// How many tests passed, where the output says.
     pub fn pass(&self) -> String {
-        let counted = self.passing_summary.as_deref().filter(|line| count_before(line, &["pass"]).is_some());
-        counted.map_or_else(String::new, |line| text::shorten(line, 60).into_owned())
+        self.passed.filter(|&tests| tests > 0).map_or_else(String::new, |tests| format!("{tests} passed"))
     }
 }
 
