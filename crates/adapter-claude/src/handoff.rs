@@ -42,6 +42,20 @@ impl Handoff for Claude {
         Launch::new("claude", &["--resume", &session.id])
     }
 
+    fn agent_variables(&self) -> &'static [&'static str] {
+        &[
+            "AI_AGENT",
+            "CLAUDECODE",
+            "CLAUDE_CODE_CHILD_SESSION",
+            "CLAUDE_CODE_ENTRYPOINT",
+            "CLAUDE_CODE_SESSION_ATTENDED",
+            "CLAUDE_CODE_SESSION_ID",
+            "CLAUDE_ENV_FILE",
+            "CLAUDE_PID",
+            "CLAUDE_PROJECT_DIR",
+        ]
+    }
+
     fn caller(&self) -> Option<Caller> {
         let session_id = self.env.var("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
         (session_id.is_some() || self.env.var("CLAUDECODE").is_some())

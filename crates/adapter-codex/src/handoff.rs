@@ -36,6 +36,10 @@ impl Handoff for Codex {
         Launch::new("codex", &["resume", &session.id])
     }
 
+    fn agent_variables(&self) -> &'static [&'static str] {
+        &["CODEX_CI", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_VERSION"]
+    }
+
     fn caller(&self) -> Option<Caller> {
         // In a subagent only the first of these names the session that we know.
         let id = self.env.var("CODEX_SESSION_ID").or_else(|| self.env.var("CODEX_THREAD_ID"))?;

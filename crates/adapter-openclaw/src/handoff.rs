@@ -62,6 +62,10 @@ impl Handoff for OpenClaw {
         Launch::new("openclaw", &["tui", &format!("--session={key}")])
     }
 
+    fn agent_variables(&self) -> &'static [&'static str] {
+        &["OPENCLAW_CLI", "OPENCLAW_SHELL"]
+    }
+
     fn caller(&self) -> Option<Caller> {
         // `tui-local` is the owner's own `!command`. Any other shell may be working for a stranger.
         let owner = self.env.var("OPENCLAW_SHELL")? == "tui-local";

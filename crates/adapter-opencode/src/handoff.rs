@@ -49,6 +49,10 @@ impl Handoff for OpenCode {
         Launch::new("opencode", &["--session", &session.id])
     }
 
+    fn agent_variables(&self) -> &'static [&'static str] {
+        &["AGENT", "AI_AGENT", "OPENCODE", "OPENCODE_PID", "OPENCODE_SESSION_ID"]
+    }
+
     fn caller(&self) -> Option<Caller> {
         let session_id = self.env.var("OPENCODE_SESSION_ID").map(str::to_owned);
         (session_id.is_some() || self.env.var("OPENCODE").is_some())

@@ -5,38 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use token_optimizer::setup::find_program;
-use token_optimizer::{Brief, Environment, Launch};
+use token_optimizer::{Brief, Environment, Launch, Sessions};
 
 use crate::failure::{Failure, Outcome};
 
-/// What runtimes set for the commands that their agents run. An agent that inherited these would take itself for a
-/// nested one, and our hooks would take it for the session that started it. The user's own settings, and what
-/// describes a sandbox, stay.
-const AGENT_VARIABLES: [&str; 19] = [
-    "AGENT",
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_CHILD_SESSION",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ATTENDED",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_PID",
-    "CLAUDE_PROJECT_DIR",
-    "CODEX_CI",
-    "CODEX_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "CODEX_VERSION",
-    "OPENCLAW_CLI",
-    "OPENCLAW_SHELL",
-    "OPENCODE",
-    "OPENCODE_PID",
-    "OPENCODE_SESSION_ID",
-];
-
 /// Runs `launch` in the folder of the brief's session, in place of this process. It returns only if that fails.
-pub fn start(env: &Environment, launch: &Launch, brief: &Brief) -> Outcome {
-    let name = &launch.program;
+pub fn start(sessions: &Sessions, launch: &Launch, brief: &Brief) -> Outcome {
+    let (env, name) = (sessions.env(), &launch.program);
     let program = find_program(env, name).ok_or_else(|| Failure::Failed(format!("{name} is not on PATH")))?;
     let folder = brief.folder.as_deref().ok_or_else(|| {
         Failure::Failed(match brief.state.cwd.as_str() {
@@ -47,7 +22,7 @@ pub fn start(env: &Environment, launch: &Launch, brief: &Brief) -> Outcome {
     let mut command = without_shell(env, &program)?;
     // Some runtimes believe `PWD` rather than the system.
     command.args(&launch.args).current_dir(folder).env("PWD", folder);
-    for variable in AGENT_VARIABLES {
+    for variable in sessions.runtimes().flat_map(|runtime| runtime.agent_variables()) {
         command.env_remove(variable);
     }
     // Inside `$(...)` the runtime would draw into the pipe.

@@ -136,7 +136,7 @@ impl Delivery {
 
     /// When the runtime cannot be started, the brief is printed so that the user can still carry on.
     pub fn start(&self, context: &Context, launch: &Launch, brief: &Brief) -> Outcome {
-        launch::start(context.sessions.env(), launch, brief).inspect_err(|_| drop(self.write(context, brief)))
+        launch::start(&context.sessions, launch, brief).inspect_err(|_| drop(self.write(context, brief)))
     }
 
     fn write(&self, context: &Context, brief: &Brief) -> Outcome {

@@ -23,6 +23,12 @@ pub trait Handoff: Send + Sync {
     /// The command that reopens `session` with its whole history.
     fn resume(&self, session: &SessionRef) -> Launch;
 
+    /// The variables that the runtime sets for the commands that its agent runs. An agent that inherited them would
+    /// take itself for a nested one. The user's own settings, and what describes a sandbox, are not among them.
+    fn agent_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Whether this process was started by one of this runtime's agents.
     fn caller(&self) -> Option<Caller> {
         None
