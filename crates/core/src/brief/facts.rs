@@ -6,6 +6,8 @@ use crate::repo::{Fate, NoGit, Since, paths};
 use crate::text::{count, shorten, some_of};
 use crate::{Check, Commit, Ending, TodoStatus, Verdict, WorkState};
 
+const PLAIN_FILES: usize = 4;
+
 pub(super) fn add(draft: &mut Draft, state: &WorkState, max_chars: usize) {
     warnings(draft, state);
     files(draft, state);
@@ -72,15 +74,44 @@ fn files(draft: &mut Draft, state: &WorkState) {
             .map(|(files, which)| format!("{} {which}", count(files, "file")));
         format!(
             "Changed: {}",
-            (!names.is_empty()).then(|| some_of(&names, max)).into_iter().chain(others).collect::<Vec<_>>().join("; ")
+            (!names.is_empty())
+                .then(|| by_folder(&names, max))
+                .into_iter()
+                .chain(others)
+                .collect::<Vec<_>>()
+                .join("; ")
         )
     };
     if !names.is_empty() || outside + state.generated.len() > 0 {
         draft.line(
             Section::Facts,
-            [(3, 20.0), (6, 2.5), (12, 1.5), (25, 1.0), (80, 0.8)].map(|(max, worth)| (line(max), worth)),
+            [(PLAIN_FILES, 20.0), (7, 2.5), (12, 1.5), (25, 1.0), (80, 0.8)].map(|(max, worth)| (line(max), worth)),
         );
     }
+}
+
+/// The first `max` files. Past a few, those of one folder are written as `src/{a.rs, b.rs}`.
+fn by_folder(names: &[String], max: usize) -> String {
+    if names.len().min(max) <= PLAIN_FILES {
+        return some_of(names, max);
+    }
+    let mut folders: Vec<(&str, Vec<&str>)> = Vec::new();
+    for name in names.iter().take(max) {
+        let (folder, file) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+        match folders.iter_mut().find(|(known, _)| *known == folder && folder.len() > 8) {
+            Some((_, files)) => files.push(file),
+            None => folders.push((folder, vec![file])),
+        }
+    }
+    let write = |(folder, files): &(&str, Vec<&str>)| {
+        if let [only] = files.as_slice() {
+            format!("{folder}{only}")
+        } else {
+            format!("{folder}{{{}}}", files.join(", "))
+        }
+    };
+    let more = names.len().checked_sub(max).filter(|&more| more > 0).map(|more| format!(" +{more} more"));
+    folders.iter().map(write).collect::<Vec<_>>().join(", ") + &more.unwrap_or_default()
 }
 
 fn commits(draft: &mut Draft, commits: &[Commit]) {

@@ -35,7 +35,7 @@ pub(super) fn add(draft: &mut Draft, state: &WorkState, max_chars: usize) {
             draft.items.push(Item {
                 section,
                 line: if section == Section::Said { -(at as i64) } else { at as i64 },
-                text: text::shorten(&sentence.text, max_chars).into_owned(),
+                text: text::shorten(&without_repeats(&sentence.text, passage.kind, state), max_chars).into_owned(),
                 words,
                 worth: if is_in_goal { 0.0 } else { worth },
                 needs: sentence.lead.filter(|&lead| lead >= used).map(|lead| offset + lead),
@@ -49,6 +49,13 @@ pub(super) fn add(draft: &mut Draft, state: &WorkState, max_chars: usize) {
             });
         }
     }
+}
+
+/// An agent's sentence without the addresses and the folder that other lines of the brief give.
+fn without_repeats(sentence: &str, kind: PassageKind, state: &WorkState) -> String {
+    let folder = (state.cwd.len() > 4).then(|| format!("{}/", state.cwd));
+    let repeats = state.links.last().map(|link| format!(" ({link})")).into_iter().chain(folder);
+    repeats.filter(|_| !kind.is_users()).fold(sentence.to_owned(), |sentence, repeat| sentence.replace(&repeat, ""))
 }
 
 /// What is needed to weigh a sentence within its session.
@@ -111,6 +118,9 @@ impl<'a> Scales<'a> {
         };
         let was_answered =
             section == Section::Way && passage.turn < self.state.turns && sentence.cues.has(Cue::Question);
+        // Deep inside a long prompt are things that the user pasted rather than said.
+        let is_pasted = section == Section::Said && !is_rule && index > 5 && !sentence.is_last;
+        let depth = if is_pasted { 0.6 * depth } else { depth };
         (section, weight * merit * depth * focus * piece * if was_answered { 0.4 } else { 1.0 })
     }
 

@@ -13,7 +13,7 @@ const MAX_BLOCKS: usize = 64;
 const SPELLINGS: [(&str, &str, &str); 3] =
     [("<", "</", ">"), ("&lt;", "&lt;/", "&gt;"), (r"\u003c", r"\u003c/", r"\u003e")];
 
-/// `text` without any block of ours, even an escaped or unfinished one, and the first such block.
+/// `text` without any block of ours, even an escaped or unfinished one, and the first that names a session.
 pub(crate) fn without_our_blocks(text: &str) -> (Cow<'_, str>, Option<&str>) {
     let (mut kept, mut done, mut first) = (String::new(), 0, None);
     let mut openings = 0..MAX_BLOCKS;
@@ -32,7 +32,7 @@ pub(crate) fn without_our_blocks(text: &str) -> (Cow<'_, str>, Option<&str>) {
         let block = at - open.len()..at + NAME.len() + length;
         kept += &text[done..block.start];
         done = block.end;
-        first = first.or(Some(&text[block]));
+        first = first.filter(|first| labels::session_id(first).is_some()).or(Some(&text[block]));
     }
     if first.is_none() { (Cow::Borrowed(text), None) } else { (Cow::Owned(kept + &text[done..]), first) }
 }

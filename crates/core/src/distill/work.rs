@@ -179,7 +179,10 @@ impl Distiller<'_> {
     }
 
     pub(super) fn use_skill(&mut self, name: String) {
-        self.fold.state.skill = Some(Skill { name, turn: self.fold.state.turns });
+        // Our own skill is a look-up in the middle of other work.
+        if !name.ends_with(crate::setup::SKILL_NAME) {
+            self.fold.state.skill = Some(Skill { name, turn: self.fold.state.turns });
+        }
     }
 
     /// Whether `path` is one.

@@ -22,6 +22,8 @@ pub(crate) enum Cue {
     Open,
     /// The agent says what it is about to do.
     Narration,
+    /// The agent says what it is about to look at, which is never worth keeping.
+    Looking,
     Question,
     Link,
     /// It names an identifier, a path or a number.
@@ -29,7 +31,7 @@ pub(crate) enum Cue {
 }
 
 /// Phrases between bars. `^` is the start of the sentence, and a closing `*` allows any ending.
-const PHRASES: [(Cue, &str); 10] = [
+const PHRASES: [(Cue, &str); 11] = [
     (
         Cue::Rule,
         "don't|dont|do not|never|must|mustn't|always|without|avoid|keep|make sure|ensure|stick to|no need|at most|at least|\
@@ -76,6 +78,11 @@ const PHRASES: [(Cue, &str); 10] = [
         "let me|let's|^now|^i'll|^i will|^i'm|^i am|^first i*|^here's|^here is|^here are|^great|^perfect|^sure|^good|you're right|you're absolutely|\
          next i'm|next i'll|waiting for|still running|still compiling|let me know|feel free|让我|讓我",
     ),
+    (
+        Cue::Looking,
+        "i'm checking|i'm reading|i'm pulling|i'm verifying|i'm looking|i'm rerunning|i'm running|i'm inspecting|i'm doing|i'll check|\
+         i'll inspect|i'll look|i'll read|^let me|^now let me|is compiling",
+    ),
 ];
 
 /// A set of cues.
@@ -121,7 +128,11 @@ impl Cues {
                 sentence.contains("://")
                     || sentence.split('#').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())),
             ),
-            (Cue::Specific, sentence.contains(|c: char| c.is_ascii_digit() || matches!(c, '`' | '/' | '_'))),
+            (
+                Cue::Specific,
+                sentence.contains(|c: char| c.is_ascii_digit() || matches!(c, '`' | '/' | '_'))
+                    || has_identifier(sentence),
+            ),
         ];
         Self(
             found
@@ -143,6 +154,13 @@ impl Cues {
     pub fn has(self, cue: Cue) -> bool {
         self.0 & 1 << cue as u16 != 0
     }
+}
+
+/// `camelCase`, `file.rs`, `call()` or `--flag`.
+fn has_identifier(sentence: &str) -> bool {
+    let is_joint =
+        |pair: &[u8]| matches!(pair, [b'a'..=b'z', b'A'..=b'Z'] | [b'.', b'a'..=b'z'] | [b'(', b')'] | [b'-', b'-']);
+    sentence.as_bytes().windows(2).any(is_joint)
 }
 
 fn pattern(phrase: &str) -> String {

@@ -86,6 +86,7 @@ fn agents_merit(kind: PassageKind, sentence: &Sentence, place: f32, words: usize
         Style::Pasted => 0.3,
     };
     let narration = match kind {
+        PassageKind::Aside if cues.has(Cue::Looking) && !cues.has(Cue::Failure) => 0.1,
         _ if !cues.has(Cue::Narration) || cues.has(Cue::Cause) || cues.has(Cue::Decision) || is_reasoned => 1.0,
         // It was overtaken by whatever came next.
         PassageKind::Aside => 0.3,

@@ -22,7 +22,7 @@ pub(crate) enum Style {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Sentence {
-    /// On one line, without Markdown but for backticks.
+    /// On one line, without Markdown but for backticks around commands.
     pub text: String,
     pub style: Style,
     /// Which paragraph, item or row it is in, not counting headings.
@@ -111,7 +111,7 @@ impl Found {
 
     fn markdown(&mut self, source: &str) {
         let (mut line, mut lists, mut quoted, mut link) = (String::new(), 0, false, None);
-        let mut bold = (0, 0);
+        let (mut bold, mut after_code) = ((0, 0), false);
         for event in Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS) {
             let prose = if lists > 0 {
                 Style::Item
@@ -121,7 +121,8 @@ impl Found {
                 Style::Text
             };
             // Agents put one statement on each line, which Markdown would run together.
-            let ends_statement = line.ends_with(['.', ':', '`', ')']) || bold.1 > 0;
+            let ends_statement = line.ends_with(['.', ':', '`', ')']) || bold.1 > 0 || after_code;
+            after_code = matches!(event, Event::Code(_));
             let mut finish = |style| {
                 // A paragraph that is bold from end to end is a heading in all but syntax.
                 let is_heading =
@@ -133,7 +134,11 @@ impl Found {
             };
             match event {
                 Event::Text(words) | Event::InlineHtml(words) => line += &words,
-                Event::Code(code) => line = line + "`" + &code + "`",
+                // Backticks earn their room only where they show where the code ends.
+                Event::Code(code) if code.contains(' ') || code.chars().all(char::is_lowercase) => {
+                    line = line + "`" + &code + "`"
+                }
+                Event::Code(code) => line += &code,
                 Event::SoftBreak if ends_statement => finish(prose),
                 Event::SoftBreak => line.push(' '),
                 Event::TaskListMarker(done) => line += if done { "(done) " } else { "(to do) " },
@@ -142,7 +147,9 @@ impl Found {
                     bold.1 = line.len();
                     self.stressed.extend(line.get(bold.0..).map(|words| words.trim_end_matches('.').to_owned()));
                 }
-                Event::Start(Tag::Link { dest_url, .. }) => link = Some(dest_url).filter(|url| url.starts_with("http")),
+                Event::Start(Tag::Link { dest_url, .. }) => {
+                    link = Some(dest_url).filter(|url| is_worth_its_address(url))
+                }
                 Event::End(TagEnd::Link) => {
                     line.extend(link.take().filter(|url| !line.contains(&**url)).map(|url| format!(" ({url})")))
                 }
@@ -238,6 +245,12 @@ impl Found {
     }
 }
 
+/// A pull request, an issue or a discussion. The text of any other link says enough.
+fn is_worth_its_address(url: &str) -> bool {
+    url.starts_with("http")
+        && ["/pull/", "/issues/", "/discussions/", "/merge_requests/"].iter().any(|kind| url.contains(kind))
+}
+
 /// A heading that adds nothing to the sentences under it.
 fn is_generic(heading: &str) -> bool {
     const WORDS: &str = "a the of what here here's here’s is are was summary overview context details changes changed change made key main \
@@ -306,11 +319,11 @@ mod tests {
 
     #[test]
     fn markdown_becomes_plain_sentences() {
-        let reply = "## Summary\nIt **works**, e.g. with `a. b`. See [the PR](https://x.test/1).\n\n**Not done**\n- docs\n\n\
+        let reply = "## Summary\nIt **works**, e.g. with `a. b`. See [the PR](https://x.test/pull/1).\n\n**Not done**\n- docs\n\n\
             | File | Why |\n|---|---|\n| a.rs | retry |\n\n---\nRun:\n```sh\nmake test\n```\n```rust\nfn a() {\n  b();\n  c();\n}\n```";
         let expected = [
             "It works, e.g. with `a. b`.",
-            "See the PR (https://x.test/1).",
+            "See the PR (https://x.test/pull/1).",
             "Not done > docs",
             "Not done > a.rs: retry",
             "Run: `make test`",
