@@ -51,5 +51,6 @@ pub use session_log::{Cursor, Listing, SessionLog, SessionRef, Sink};
 pub use sessions::{
     Adapter, Brief, Candidate, CheckpointInfo, CheckpointStats, Found, Line, Progress, Query, Scope, Sessions, Voice,
 };
+pub use sessions::{DamagedLine, Exported, Exporting, Imported, MAX_IMPORT_LINE};
 pub use settings::Settings;
 pub use store::{FORMAT_VERSION, Saved};

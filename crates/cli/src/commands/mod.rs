@@ -16,6 +16,7 @@ mod search;
 mod session_init;
 mod setup;
 mod show;
+mod transfer;
 
 use clap::{Args, Parser, Subcommand};
 use token_optimizer::{Environment, Error, Query, RUNTIMES, Scope, SessionKey, Sessions, Settings};
@@ -65,6 +66,8 @@ enum Command {
     Forget(forget::Forget),
     Mcp(mcp::Mcp),
     Completions(completions::Completions),
+    Export(transfer::Export),
+    Import(transfer::Import),
     /// What the runtimes call, with the event on stdin. Always exits 0
     #[command(after_help = "Example:\n  token-optimizer hook claude < event.json")]
     Hook {
@@ -126,6 +129,8 @@ impl Cli {
             Command::Forget(command) => command.run(context),
             Command::Mcp(command) => command.run(context),
             Command::Completions(command) => command.run(),
+            Command::Export(command) => command.run(context),
+            Command::Import(command) => command.run(context),
             Command::Hook { .. } | Command::PromptContinuity => {
                 Err(Failure::Usage("a hook's name must come first".to_owned()))
             }

@@ -10,4 +10,5 @@ mod mcp;
 mod picker;
 mod sample;
 mod support;
+mod transfer;
 mod usage;

@@ -50,6 +50,9 @@ pub struct WorkState {
     pub cwd: String,
     /// The repository, as in [`crate::Project::repository`].
     pub repository: Option<String>,
+    /// [`WorkState::cwd`] relative to the top of its checkout, by which a checkpoint finds it in another clone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subfolder: Option<String>,
     /// The last branch that the session was on.
     pub branch: Option<String>,
     /// The name that the user or the runtime gave the session.

@@ -135,6 +135,12 @@ impl<'a> Git<'a> {
         Ok(commits.collect())
     }
 
+    /// The commit with which the history begins. A shallow clone gives its oldest, which a full clone has too.
+    pub fn first_commit(&self) -> Result<String, NoGit> {
+        let roots = self.run(&["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"])?;
+        roots.lines().last().map(clean).ok_or(NoGit::Failed)
+    }
+
     /// Those of `files` that git ignores.
     pub fn ignored(&self, files: &[&str]) -> Vec<String> {
         let output = self.run(&[&["-c", "core.quotePath=false", "check-ignore", "--"], files].concat());

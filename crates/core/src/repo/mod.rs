@@ -1,6 +1,7 @@
 //! Facts about folders and repositories.
 
 mod git;
+mod objects;
 pub mod paths;
 mod project;
 mod since;
@@ -8,5 +9,5 @@ mod since;
 pub(crate) use git::{Git, Logged};
 pub use git::{NoGit, Snapshot};
 pub use project::Project;
-pub(crate) use project::{Checkout, repository_of};
+pub(crate) use project::{Checkout, repository_of, subfolder_of};
 pub use since::{Fate, Since};

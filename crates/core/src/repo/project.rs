@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::paths;
+use super::{objects, paths};
 use crate::files;
 
 /// One repository with all its worktrees; without git, one folder.
@@ -12,7 +12,8 @@ use crate::files;
 pub struct Project {
     /// The main checkout, or the folder, in a spelling that can be compared.
     pub root: String,
-    /// The repository wherever it is cloned: `host/owner/name` of its remote, or the hash of its first commit.
+    /// The repository wherever it is cloned: `host/owner/name` of its remote. An export adds `#` and the hash of
+    /// the first commit, which is all there is without a remote.
     pub repository: Option<String>,
 }
 
@@ -37,9 +38,35 @@ impl Project {
         self
     }
 
-    /// Whether both are the same project: the same checkout, or clones of one repository.
+    /// Whether both are the same project: the same checkout, or clones of one repository. Where both have a remote,
+    /// it decides, so that forks stay apart; otherwise the first commit does.
     pub fn is(&self, other: &Self) -> bool {
-        self.root == other.root || (self.repository.is_some() && self.repository == other.repository)
+        let began_alike = |a: &Self, b: &Self| a.first_commit().is_some_and(|hash| b.has_commit(hash));
+        self.root == other.root
+            || match (self.remote(), other.remote()) {
+                (Some(own), Some(others)) => own == others,
+                _ => began_alike(self, other) || began_alike(other, self),
+            }
+    }
+
+    /// [`Project::repository`] with the first commit, when that or an earlier export tells it.
+    pub(crate) fn repository_with(&self, first_commit: Option<&str>) -> Option<String> {
+        let exported = |hash| format!("{}#{hash}", self.remote().unwrap_or_default());
+        first_commit.map(exported).or_else(|| self.repository.clone())
+    }
+
+    fn remote(&self) -> Option<&str> {
+        self.repository.as_deref()?.split('#').next().filter(|remote| !remote.is_empty())
+    }
+
+    fn first_commit(&self) -> Option<&str> {
+        Some(self.repository.as_deref()?.split_once('#')?.1).filter(|hash| objects::is_hash(hash))
+    }
+
+    fn has_commit(&self, hash: &str) -> bool {
+        let root = Path::new(&self.root);
+        let holds = |folder: &str| root.is_absolute() && objects::holds(&root.join(folder), hash);
+        self.first_commit() == Some(hash) || holds(".git/objects") || holds("objects")
     }
 
     /// What a person calls it.
@@ -58,6 +85,12 @@ pub(crate) fn repository_of(url: &str) -> Option<String> {
     Some(format!("{host}/{}", path.strip_suffix(".git").unwrap_or(path)).to_lowercase())
 }
 
+/// `folder` relative to the top of its checkout, when it lies below it.
+pub(crate) fn subfolder_of(folder: &str) -> Option<String> {
+    let (top, real) = (Checkout::around(Path::new(folder))?.top, dunce::canonicalize(folder).ok()?);
+    paths::inside(&top.to_string_lossy(), &real.to_string_lossy()).filter(|below| !below.is_empty())
+}
+
 /// A git checkout on this machine.
 pub(crate) struct Checkout {
     /// Its top folder.
@@ -72,8 +105,8 @@ impl Checkout {
         let real = path.ancestors().filter(|_| path.is_absolute()).find_map(|path| dunce::canonicalize(path).ok())?;
         let top = real.ancestors().find(|folder| folder.join(".git").exists())?;
         // A repository of dotfiles in the home folder does not make one project of everything below it.
-        if top != real && [".local/share", "Library/Preferences", "AppData"].iter().any(|name| top.join(name).is_dir())
-        {
+        let is_below = top != real || !path.exists();
+        if is_below && [".local/share", "Library/Preferences", "AppData"].iter().any(|name| top.join(name).is_dir()) {
             return None;
         }
         let text = |path: PathBuf| files::read_text(&path).ok().flatten();
@@ -81,6 +114,12 @@ impl Checkout {
         let own = linked.unwrap_or_else(|| top.join(".git"));
         let common = text(own.join("commondir")).map_or_else(|| own.clone(), |common| own.join(common.trim()));
         Some(Self { top: top.to_owned(), common: dunce::canonicalize(&common).unwrap_or(common) })
+    }
+
+    /// The folder `below` its top or, where that is not a folder inside it, the top.
+    pub fn folder(self, below: Option<&str>) -> PathBuf {
+        let real = below.and_then(|below| dunce::canonicalize(self.top.join(below)).ok());
+        real.filter(|real| real.starts_with(&self.top) && real.is_dir()).unwrap_or(self.top)
     }
 
     /// The remote called `origin`, else the first.

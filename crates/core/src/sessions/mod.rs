@@ -1,7 +1,9 @@
 //! The library's front door: every session of every runtime.
 
 mod catalog;
+mod export;
 mod forget;
+mod import;
 mod list;
 mod numbers;
 mod open;
@@ -9,6 +11,8 @@ mod save;
 mod show;
 
 pub(crate) use catalog::{Catalog, Entry, Source};
+pub use export::{Exported, Exporting};
+pub use import::{DamagedLine, Imported, MAX_IMPORT_LINE};
 pub use list::{Candidate, Found, Query, Scope};
 pub(crate) use list::{Projects, is_unread};
 pub use open::Brief;

@@ -187,7 +187,8 @@ impl Sessions {
     /// The session's own folder or, when that is gone, the working folder's checkout if it is the same project.
     fn folder_of(&self, state: &WorkState) -> Option<PathBuf> {
         let is_here = || self.project().is(&Project::of(&state.cwd).or_repository(state.repository.as_deref()));
-        let clone = || crate::repo::Checkout::around(self.env.cwd()).filter(|_| is_here()).map(|checkout| checkout.top);
+        let checkout = || crate::repo::Checkout::around(self.env.cwd()).filter(|_| is_here());
+        let clone = || checkout().map(|checkout| checkout.folder(state.subfolder.as_deref()));
         Some(PathBuf::from(&state.cwd)).filter(|folder| folder.is_absolute() && folder.is_dir()).or_else(clone)
     }
 

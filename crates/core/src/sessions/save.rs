@@ -209,6 +209,7 @@ impl Sessions {
             self.last_saved(&entry.key).ok().flatten().and_then(|saved| snapshot_for(&state, saved))
         };
         state.repository = Project::of(&state.cwd).repository.or(state.repository);
+        state.subfolder = crate::repo::subfolder_of(&state.cwd).or(state.subfolder);
         let store = if let Source::Transcript(adapter, _) = entry.source {
             Some(adapter.root().to_string_lossy().into_owned())
         } else {

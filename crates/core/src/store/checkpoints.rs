@@ -74,14 +74,37 @@ impl Checkpoints {
 
     /// Writes a checkpoint and gives its file. An empty state is never written, and a trivial one never after a good one.
     pub fn save(&self, saved: &Saved) -> Result<Option<PathBuf>> {
+        self.write(saved, matches!(saved.trigger, Trigger::Stop | Trigger::Transcript))
+    }
+
+    fn write(&self, saved: &Saved, rolling: bool) -> Result<Option<PathBuf>> {
         let has_better = || self.latest(&saved.session, &mut Vec::new()).is_some_and(|latest| latest.state.is_real());
         if saved.trigger != Trigger::Pause && (saved.state.is_empty() || (!saved.state.is_real() && has_better())) {
             return Ok(None);
         }
-        let path = self.path_of(saved, matches!(saved.trigger, Trigger::Stop | Trigger::Transcript))?;
+        let path = self.path_of(saved, rolling)?;
         let json = serde_json::to_vec(saved).map_err(|error| Error::format(&path, error))?;
         files::write_private(&path, &json)?;
         Ok(Some(path))
+    }
+
+    /// Writes a checkpoint from another machine, unless it adds nothing, and says whether it did. One that is neither
+    /// a milestone nor a pause replaces the one before it.
+    pub fn adopt(&self, saved: &Saved) -> Result<bool> {
+        let path = self.path_of(saved, false)?;
+        let rolling = !is_deliberate(&path);
+        let is_as_good = |other: &PathBuf| {
+            let same_moment = (1..=2).all(|index| field(other, index) == field(&path, index));
+            (rolling || same_moment) && Saved::read(other).is_ok_and(|other| other.covers(&saved.state))
+        };
+        let is_known = self.files(&saved.session, &mut Vec::new()).iter().any(is_as_good);
+        Ok(!is_known && self.write(saved, rolling)?.is_some())
+    }
+
+    /// The session's milestones and pauses, oldest first.
+    pub fn deliberate(&self, session: &SessionKey, problems: &mut Vec<Error>) -> Vec<Saved> {
+        let files = self.files(session, problems).into_iter().rev().filter(|path| is_deliberate(path));
+        files.filter_map(|path| Saved::read(&path).map_err(|error| problems.push(error)).ok()).collect()
     }
 
     fn path_of(&self, saved: &Saved, rolling: bool) -> Result<PathBuf> {
@@ -148,6 +171,10 @@ impl Checkpoints {
 
 fn field(path: &Path, index: usize) -> Option<&str> {
     path.file_name()?.to_str()?.split('.').nth(index)
+}
+
+fn is_deliberate(path: &Path) -> bool {
+    field(path, 2).is_some_and(|trigger| trigger == "pause" || trigger.starts_with("milestone"))
 }
 
 fn time_of(path: &Path) -> Option<Timestamp> {

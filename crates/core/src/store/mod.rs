@@ -1,5 +1,6 @@
 //! Our own files: checkpoints, what was forgotten, and small logs.
 
+mod bounds;
 mod checkpoints;
 mod forgotten;
 mod journal;

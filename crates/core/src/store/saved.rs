@@ -5,6 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::bounds;
 use crate::repo::Snapshot;
 use crate::{Checkpoint, Error, Result, SessionKey, Trigger, WorkState, files, redact};
 
@@ -41,7 +42,13 @@ impl Saved {
         Self::from_json(value).map_err(|reason| Error::format(path, reason))
     }
 
-    /// Whatever wrote it, its text is redacted again by today's rules.
+    /// Whether it is at least as far along as `state`.
+    pub(crate) fn covers(&self, state: &WorkState) -> bool {
+        let reach = |state: &WorkState| (state.last_active, state.turns, state.calls);
+        reach(&self.state) >= reach(state)
+    }
+
+    /// Whatever wrote it, its text is redacted again by today's rules, and it is bounded.
     pub(crate) fn from_json(mut value: serde_json::Value) -> Result<Self, String> {
         match value.get("version").and_then(serde_json::Value::as_u64) {
             Some(version) if version > u64::from(FORMAT_VERSION) => {
@@ -49,10 +56,13 @@ impl Saved {
             }
             Some(_) => {
                 redact::clean_json(&mut value);
+                for name in ["trigger", "git", "state"] {
+                    value.get_mut(name).into_iter().for_each(|field| bounds::apply(name, field));
+                }
                 serde_json::from_value(value)
                     .map_err(|error| redact::clean_line(&format!("not a checkpoint: {error}"), 200))
             }
-            None => Err("not a checkpoint: it has no version".to_owned()),
+            None => Err("not a checkpoint: it has no version that is a whole number".to_owned()),
         }
     }
 }
