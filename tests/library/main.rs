@@ -9,6 +9,7 @@ mod forgetting;
 mod handoffs;
 mod hints;
 mod hooks;
+mod conformance;
 mod format;
 mod listing;
 mod notes;

@@ -9,6 +9,7 @@
 mod boot;
 mod brief;
 mod checkpoint;
+pub mod conformance;
 mod distill;
 mod doctor;
 mod environment;
