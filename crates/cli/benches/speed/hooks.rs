@@ -1,0 +1,100 @@
+//! The rows of the hooks, each in its runtime's dialect.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde_json::json;
+
+use crate::Result;
+use crate::measure::{Bench, Run};
+use crate::survey::Target;
+
+/// A moment, as Claude Code and Codex, OpenCode and OpenClaw name it.
+#[derive(Clone, Copy)]
+struct Moment([Option<&'static str>; 3]);
+
+const START: Moment = Moment([Some("SessionStart"), None, None]);
+const PROMPT: Moment = Moment([Some("UserPromptSubmit"), Some("chat.message"), Some("before_prompt_build")]);
+const STOP: Moment = Moment([Some("Stop"), Some("session.idle"), Some("agent_end")]);
+const COMPACT: Moment =
+    Moment([Some("PreCompact"), Some("experimental.session.compacting"), Some("before_compaction")]);
+const DELEGATE: Moment = Moment([Some("PreToolUse"), Some("tool.execute.before"), Some("before_tool_call")]);
+const END: Moment = Moment([Some("SessionEnd"), None, Some("session_end")]);
+
+const UNRELATED: &str = "Which wine goes with a saffron risotto, and how cold should it be served?";
+
+pub fn measure(bench: &mut Bench<'_>, target: &Target) -> Result {
+    let (id, topic) = (target.id(), target.topic());
+    let can_grow = bench.is_generated && !target.label.ends_with("zstd");
+    let mut row =
+        |name: &str, moment: Moment, prepare: &dyn Fn(&Bench<'_>) -> Result<(String, &'static str)>, prompt: &str| {
+            if moment.name(target).is_none() {
+                return Ok(());
+            }
+            bench.row(&format!("{}: hook, {name}", target.label), |bench| {
+                prepare(bench).map(|(id, expected)| moment.call(bench, target, &id, prompt).expecting(expected))
+            })
+        };
+    let same = |_: &Bench<'_>| Ok((id.to_owned(), ""));
+    // A session is offered a hint once, so each run is a new session's.
+    let new = |_: &Bench<'_>| Ok((new_id(), ""));
+    let started = |bench: &Bench<'_>| {
+        let id = new_id();
+        PROMPT.call(bench, target, &id, "hello").finish().map(|()| (id, ""))
+    };
+    if !target.label.ends_with("median") {
+        row("start", START, &new, "")?;
+        row("first prompt", PROMPT, &new, &topic)?;
+        row("first prompt, \"continue\"", PROMPT, &new, "continue")?;
+        row("later prompt, related", PROMPT, &started, &topic)?;
+        row("later prompt, unrelated", PROMPT, &started, UNRELATED)?;
+    }
+    let stopped = |bench: &Bench<'_>| STOP.call(bench, target, id, "").finish().map(|()| (id.to_owned(), ""));
+    row("stop, nothing new", STOP, &stopped, "")?;
+    let grown = |bench: &Bench<'_>| {
+        stopped(bench)?;
+        bench.job(&["add-turn", target.runtime(), id])?.output().map(|_| (id.to_owned(), ""))
+    };
+    if can_grow {
+        row("stop, one more turn", STOP, &grown, "")?;
+    }
+    row("before delegation", DELEGATE, &same, "")?;
+    row("before compaction", COMPACT, &same, "")?;
+    let compacted =
+        |bench: &Bench<'_>| COMPACT.call(bench, target, id, "").finish().map(|()| (id.to_owned(), "token-optimizer"));
+    row("prompt after compaction", PROMPT, &compacted, "go on")?;
+    row("end", END, &same, "")
+}
+
+/// A hook always exits 0, so only its log tells that a row did not do its work.
+pub fn require_no_faults(bench: &Bench<'_>) -> Result {
+    let log = token_optimizer::files::read_text(&bench.scratch("own/cache/faults.jsonl"))?.unwrap_or_default();
+    log.lines().next().map_or(Ok(()), |fault| Err(format!("a hook failed: {fault}").into()))
+}
+
+fn new_id() -> String {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    format!("{:08x}-0000-4000-8000-000000000000", COUNT.fetch_add(1, Ordering::Relaxed))
+}
+
+impl Moment {
+    fn name(self, target: &Target) -> Option<&'static str> {
+        self.0[["opencode", "openclaw"].iter().position(|&runtime| runtime == target.runtime()).map_or(0, |at| at + 1)]
+    }
+
+    fn call(self, bench: &Bench<'_>, target: &Target, id: &str, prompt: &str) -> Run {
+        let (name, cwd) = (self.name(target), &target.session.cwd);
+        let input = match target.runtime() {
+            "opencode" => json!({"hook": name, "sessionID": id, "directory": cwd, "prompt": prompt}),
+            "openclaw" => {
+                let context = json!({"sessionId": id, "sessionKey": format!("agent:main:{id}"), "workspaceDir": cwd, "trigger": "user"});
+                json!({"hook": name, "event": {"prompt": prompt}, "ctx": context})
+            }
+            runtime => json!({
+                "hook_event_name": name, "session_id": id, "cwd": cwd, "prompt": prompt, "source": "startup",
+                "transcript_path": if id == target.id() { target.path.clone() } else { target.path.with_file_name(format!("{id}.jsonl")) },
+                "tool_name": if runtime == "codex" { "spawn_agent" } else { "Agent" }
+            }),
+        };
+        bench.product(&["hook", target.runtime()]).with_input(input)
+    }
+}

@@ -1,0 +1,63 @@
+//! The rows of the library's calls. Each runs once in a process of its own, which times the call alone.
+
+use std::hint::black_box;
+use std::io;
+use std::time::Instant;
+
+use cpu_time::ProcessTime;
+use token_optimizer::{Budget, Exporting, Query, Scope};
+
+use crate::Result;
+use crate::measure::Bench;
+use crate::survey::Target;
+
+const OF_A_HOME: [&str; 10] =
+    ["open()", "list", "latest", "resolve", "search", "recall", "index", "list_checkpoints", "export", "import"];
+const OF_A_SESSION: [&str; 6] = ["open", "brief", "outline", "turn", "find", "checkpoint"];
+
+pub fn measure(bench: &mut Bench<'_>, targets: &[Target]) -> Result {
+    let of_a_home = OF_A_HOME.map(|name| (format!("library {name}"), name, &targets[0]));
+    let of_sessions = targets
+        .iter()
+        .flat_map(|target| OF_A_SESSION.map(|name| (format!("{}: library {name}", target.label), name, target)));
+    for (row, name, target) in of_a_home.into_iter().chain(of_sessions) {
+        bench.row(&row, |bench| Ok(bench.job(&["call", name, &serde_json::to_string(target)?])?.timing_itself()))?;
+    }
+    Ok(())
+}
+
+pub fn call(name: &str, target: &str) -> Result {
+    let (sessions, target): (_, Target) = (token_optimizer::open()?, serde_json::from_str(target)?);
+    let (key, topic, quietly) = (&target.session.session, target.topic(), &|_, _| {});
+    let (query, one) = (Query { days: None, ..Query::default() }, Exporting::Sessions(std::slice::from_ref(key)));
+    match name {
+        "open()" => timed(token_optimizer::open),
+        "list" => timed(|| sessions.list(&query)),
+        "latest" => timed(|| sessions.latest()),
+        "resolve" => timed(|| sessions.resolve(key.short_id())),
+        "search" => timed(|| sessions.search(&topic, &query, quietly)),
+        "recall" => timed(|| sessions.recall(&topic)),
+        "index" => timed(|| sessions.index(quietly)),
+        "list_checkpoints" => timed(|| sessions.list_checkpoints(&Scope::All)),
+        "export" => timed(|| sessions.export(one, io::sink(), quietly)),
+        "import" => {
+            let mut lines = Vec::new();
+            sessions.export(one, &mut lines, quietly)?;
+            timed(|| sessions.import(lines.as_slice()))
+        }
+        "open" => timed(|| sessions.open(key)),
+        "brief" => sessions.open(key).map(|point| timed(|| Ok(sessions.brief(&*point, Budget::DEFAULT))))?,
+        "outline" => timed(|| sessions.outline(key)),
+        "turn" => timed(|| sessions.turn(key, target.session.turns)),
+        "find" => timed(|| sessions.find(key, &topic)),
+        "checkpoint" => timed(|| sessions.checkpoint(key, None)),
+        _ => Err(format!("there is no call named {name}").into()),
+    }
+}
+
+fn timed<T>(call: impl FnOnce() -> token_optimizer::Result<T>) -> Result {
+    let (wall, cpu) = (Instant::now(), ProcessTime::try_now()?);
+    black_box(call()?);
+    println!("[{}, {}]", wall.elapsed().as_micros(), cpu.try_elapsed()?.as_micros());
+    Ok(())
+}

@@ -1,0 +1,23 @@
+//! The rows of deliberate handoffs, claims and the note.
+
+use serde_json::json;
+use token_optimizer::files;
+
+use crate::measure::Bench;
+use crate::{Result, mcp};
+
+const PAUSE: [&str; 5] =
+    ["pause", "--next", "Document the policy", "--decision", "Full jitter :: workers retry at once"];
+
+pub fn measure(bench: &mut Bench<'_>) -> Result {
+    mcp::tool(bench, "", "session_init", json!({}), mcp::ANSWERED)?;
+    // The rest need the project, and `pause` and `resume` write into it.
+    if !bench.is_generated {
+        return Ok(());
+    }
+    bench.command("note", &["note"], "")?;
+    bench.command("note --refresh", &["note", "--refresh"], "")?;
+    bench.command("claim", &["claim", "issue-42", "--as", "benchmark"], "issue-42")?;
+    mcp::tool(bench, "", "pause", json!({"next": PAUSE[2]}), mcp::ANSWERED)?;
+    Ok(files::remove(&bench.cwd.join(".planning"))?)
+}
