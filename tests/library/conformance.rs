@@ -22,6 +22,7 @@ const AUTH_RETRY: Story<'_> = Story {
         "src/api.py",
         "never add new dependencies",
         "3 attempts",
+        "full jitter",
         "src/auth.py",
         "src/backoff.py",
         "Retry token refresh with jittered backoff",

@@ -11,6 +11,7 @@ mod hints;
 mod hooks;
 mod conformance;
 mod format;
+mod handoffs;
 mod listing;
 mod notes;
 mod properties;

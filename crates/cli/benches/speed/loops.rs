@@ -10,6 +10,7 @@ const PAUSE: [&str; 5] =
     ["pause", "--next", "Document the policy", "--decision", "Full jitter :: workers retry at once"];
 
 pub fn measure(bench: &mut Bench<'_>) -> Result {
+    bench.command("session-init", &["session-init", "--json"], "{")?;
     mcp::tool(bench, "", "session_init", json!({}), mcp::ANSWERED)?;
     // The rest need the project, and `pause` and `resume` write into it.
     if !bench.is_generated {
@@ -18,6 +19,12 @@ pub fn measure(bench: &mut Bench<'_>) -> Result {
     bench.command("note", &["note"], "")?;
     bench.command("note --refresh", &["note", "--refresh"], "")?;
     bench.command("claim", &["claim", "issue-42", "--as", "benchmark"], "issue-42")?;
+    bench.command("pause", &PAUSE, "")?;
     mcp::tool(bench, "", "pause", json!({"next": PAUSE[2]}), mcp::ANSWERED)?;
+    for args in [&["session-init"][..], &["resume", "--dry-run"], &["resume"]] {
+        bench.row(&format!("{}, after a pause", args.join(" ")), |bench| {
+            bench.product(&PAUSE).finish().map(|()| bench.product(args).expecting(PAUSE[2]))
+        })?;
+    }
     Ok(files::remove(&bench.cwd.join(".planning"))?)
 }
