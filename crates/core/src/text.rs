@@ -6,7 +6,12 @@ use jiff::Timestamp;
 
 /// `text` on one line, with single spaces.
 pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    let mut line = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        line += if line.is_empty() { "" } else { " " };
+        line += word;
+    }
+    line
 }
 
 /// `text` within `max` characters, cut between words where it can be and marked with an ellipsis.
@@ -79,12 +84,19 @@ pub(crate) fn token_tenths(text: &str) -> usize {
 
 /// Whether `c` belongs to a script that is written without spaces, or (Korean) joins particles to its words.
 pub(crate) fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{0e00}'..='\u{0eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{30ff}'
+    !c.is_ascii()
+        && matches!(c, '\u{0e00}'..='\u{0eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{30ff}'
         | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
 }
 
 /// About how many words `text` has, in any script.
 pub(crate) fn word_count(text: &str) -> usize {
+    if text.is_ascii() {
+        return text
+            .split_ascii_whitespace()
+            .filter(|word| word.bytes().any(|byte| byte.is_ascii_alphanumeric()))
+            .count();
+    }
     let spaced =
         text.split(|c: char| c.is_whitespace() || is_unspaced(c)).filter(|w| w.contains(char::is_alphanumeric));
     spaced.count() + text.chars().filter(|&c| is_unspaced(c)).count() / 2

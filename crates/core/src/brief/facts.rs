@@ -223,6 +223,7 @@ pub(super) fn since(draft: &mut Draft, since: &Result<Since, NoGit>) {
         });
         for (fate, words) in [
             (Fate::Lost, "uncommitted changes LOST"),
+            (Fate::NotInThisClone, "uncommitted, so not in this checkout"),
             (Fate::Elsewhere, "changes only in a stash or another branch"),
             (Fate::ChangedByOthers, "changed by others"),
             (Fate::Committed, "committed later"),

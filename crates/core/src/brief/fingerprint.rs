@@ -13,10 +13,13 @@ impl Fingerprint {
         let spaced = lower.split(|c: char| !c.is_alphanumeric() || is_unspaced(c));
         let telling = spaced.filter(|word| word.len() > 3 || word.starts_with(|c: char| c.is_ascii_digit()));
         let stems = telling.map(|word| if word.len() > 12 { word } else { &word[..word.floor_char_boundary(6)] });
-        let characters = || lower.char_indices().filter(|&(_, c)| is_unspaced(c));
+        let wide = if lower.is_ascii() { "" } else { &lower };
+        let characters = || wide.char_indices().filter(|&(_, c)| is_unspaced(c));
         let pairs =
             characters().zip(characters().skip(1)).map(|((start, _), (at, c))| &lower[start..at + c.len_utf8()]);
-        Self(stems.chain(pairs).map(|word| hash(word.as_bytes())).collect())
+        let mut words = foldhash::HashSet::with_capacity_and_hasher(text.len() / 8, Default::default());
+        words.extend(stems.chain(pairs).map(|word| hash(word.as_bytes())));
+        Self(words)
     }
 
     /// The words that are in at least three of `texts`.

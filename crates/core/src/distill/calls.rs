@@ -138,8 +138,11 @@ impl Distiller<'_> {
                 if self.tap.wants_commands(self.fold.state.turns) {
                     self.tap.entry(self.fold.state.turns, Entry::Command, &clean(command));
                 }
-                let folder = path(cwd.unwrap_or_default());
-                let script = Script::parse(command, &folder, place.home().unwrap_or(&folder));
+                let folder = cwd.map_or_else(|| place.resolve(""), path);
+                let script = match place.home() {
+                    Some(home) if self.tap.is_glance() => Script::glance(command, &folder, home),
+                    home => Script::parse(command, &folder, home.unwrap_or(&folder)),
+                };
                 script.folders.iter().chain([&folder]).for_each(|folder| place.visit(folder));
                 Request::Run(script)
             }

@@ -15,7 +15,7 @@ const SPELLINGS: [(&str, &str, &str); 3] =
 
 /// `text` without any block of ours, even an escaped or unfinished one, and the first that names a session.
 pub(crate) fn without_our_blocks(text: &str) -> (Cow<'_, str>, Option<&str>) {
-    let (mut kept, mut done, mut first) = (String::new(), 0, None);
+    let (mut kept, mut done, mut first) = (String::new(), 0, None::<&str>);
     let mut openings = 0..MAX_BLOCKS;
     for at in memmem::find_iter(text.as_bytes(), NAME) {
         let after = &text[at + NAME.len()..];

@@ -72,6 +72,11 @@ pub(crate) trait Tap {
         false
     }
 
+    /// Whether the state may do without checks and some shell work, as a row in a list may. Such a fold is never kept.
+    fn is_glance(&self) -> bool {
+        false
+    }
+
     fn before_compaction(&mut self, _fold: &Fold) {}
 
     fn restart(&mut self) {}
@@ -80,6 +85,15 @@ pub(crate) trait Tap {
 }
 
 impl Tap for () {}
+
+/// The tap of a reading that only has to describe a session.
+pub(crate) struct Glance;
+
+impl Tap for Glance {
+    fn is_glance(&self) -> bool {
+        true
+    }
+}
 
 /// Tells `tap` what a saved state still holds, in place of a transcript that is gone.
 pub(crate) fn replay(state: &WorkState, tap: &mut dyn Tap) {

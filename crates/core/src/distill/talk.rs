@@ -6,6 +6,7 @@ use crate::source::hash;
 use crate::{Break, Ending, Passage, PassageKind, WorkState, prose, text};
 
 const MAX_PASSAGE: usize = 16 << 10;
+const MAX_REPORT: usize = 6 << 10;
 const MAX_BYTES: usize = 80 << 10;
 const MAX_PASSAGES: usize = 400;
 /// Words that more work follows are an aside, unless they are long enough to have been an answer.
@@ -92,7 +93,7 @@ impl Distiller<'_> {
         if kind == PassageKind::Summary {
             state.passages.retain(|passage| passage.kind != kind);
         }
-        let text = text::ends(whole, MAX_PASSAGE).into_owned();
+        let text = text::ends(whole, if kind == PassageKind::Report { MAX_REPORT } else { MAX_PASSAGE }).into_owned();
         state.passages.push(Passage { turn, kind, text, after, condensed: None });
         if state.passages.len() > MAX_PASSAGES || size(state) > MAX_BYTES {
             thin(state);

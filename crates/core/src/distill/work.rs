@@ -3,7 +3,7 @@
 use super::{Distiller, Entry, inherit, push_bounded};
 use crate::redact::{clean, clean_line};
 use crate::repo::paths;
-use crate::shell::{Effect, Script};
+use crate::shell::{Effect, Reading, Script};
 use crate::{Break, ChangedFile, Commit, Outcome, Output, PassageKind, Skill};
 
 const MAX_FILES: usize = 2000;
@@ -18,8 +18,10 @@ impl Distiller<'_> {
         if let Some(folder) = &script.surveys {
             self.confirm_reports(folder, output);
         }
-        if script.steps.is_empty() {
-            return;
+        match script.steps.as_slice() {
+            [] => return,
+            [only] if only.effect == Effect::Unexamined => return self.note_failure(outcome, output),
+            _ => {}
         }
         let output = output.text();
         let mut printed = output.lines().filter_map(printed_commit);
@@ -73,6 +75,15 @@ impl Distiller<'_> {
         }
         if script.steps.iter().any(|step| matches!(step.effect, Effect::Commit { .. })) {
             self.name_files_of_folders(&output);
+        }
+    }
+
+    fn note_failure(&mut self, outcome: Outcome, output: Output<'_>) {
+        if matches!(outcome, Outcome::Failed(_)) || output.mentions("FAIL") {
+            let reading = Reading::of(&output.text());
+            if reading.shows_failure() {
+                self.tap.entry(self.fold.state.turns, Entry::Failure, &reading.failure());
+            }
         }
     }
 
@@ -187,8 +198,7 @@ impl Distiller<'_> {
 
     /// Whether `path` is one.
     pub(super) fn note_planning_file(&mut self, path: &str) -> bool {
-        let lower = path.to_ascii_lowercase();
-        let Some(stem) = lower.strip_suffix(".md") else { return false };
+        let Some(stem) = path.strip_suffix(".md").map(str::to_ascii_lowercase) else { return false };
         let telling = ["plan", "plans", "planning", "spec", "specs", "roadmap", "prd", "todo", "tasks", "design"];
         let is_one =
             stem.rsplit('/').take(3).flat_map(|part| part.split(['-', '_', '.'])).any(|word| telling.contains(&word));

@@ -58,11 +58,12 @@ impl Hook<'_> {
 
     fn offer_match(&mut self, prompt: &str) -> Result<()> {
         let sessions = self.sessions;
+        let is_under_way = self.memory.prompts > 0;
         let wanted = Wanted {
             project: self.project.as_ref(),
             since: sessions.env.days_ago(sessions.settings.hint_days),
             runtime: &|runtime| sessions.settings.offers(runtime, &self.key.runtime),
-            session: &|candidate| self.may_offer(candidate),
+            session: &|candidate| self.may_offer(candidate) || (is_under_way && candidate.session == self.key),
             min_coverage: 0.0,
             limit: 1,
         };
@@ -70,7 +71,14 @@ impl Hook<'_> {
         let (identity, best) =
             Index::with(sessions, PATIENCE, |index| Ok((self.refresh(index)?, index.matches(prompt, &wanted)?.pop())))?;
         self.memory.refreshed = Some(identity);
-        let Some(found) = best.filter(|found| sessions.is_confident(found)) else { return Ok(()) };
+        // So does this session: a prompt that is most of all about the present work needs no hint.
+        let Some(mut found) = best.filter(|found| found.candidate.session != self.key) else { return Ok(()) };
+        // Once a conversation is under way, "still" and "again" refer to it.
+        found.evidence.refers_back &= !is_under_way || Intent::of(prompt) == Intent::Continue;
+        found.confidence = found.evidence.confidence();
+        if !sessions.is_confident(&found) {
+            return Ok(());
+        }
         let session = &found.candidate.session;
         if !self.memory.offered.contains(&session.session_id) {
             self.offer(&found.candidate, Purpose::Hint(Some((&found.passage, found.turn))), Some(found.evidence))?;

@@ -237,9 +237,18 @@ impl<'a> Output<'a> {
 
     /// Its size in bytes, as stored.
     pub fn size(self) -> usize {
+        self.stored().len()
+    }
+
+    /// Whether it has this word of plain ASCII, without decoding it.
+    pub(crate) fn mentions(self, word: &str) -> bool {
+        memchr::memmem::find(self.stored().as_bytes(), word.as_bytes()).is_some()
+    }
+
+    fn stored(self) -> &'a str {
         match self {
-            Self::Text(text) => text.len(),
-            Self::Json(raw) => raw.json().len(),
+            Self::Text(text) => text,
+            Self::Json(raw) => raw.json(),
         }
     }
 }

@@ -140,9 +140,12 @@ impl WorkState {
 
     /// Whether real work was done, as opposed to a greeting, a one-line question or a prompt that got no answer.
     pub fn is_real(&self) -> bool {
-        let said: usize = self.passages.iter().map(|passage| passage.text.len()).sum();
-        let answered = self.passages.iter().any(|passage| passage.kind == PassageKind::Reply);
-        !self.is_empty() && (!self.files.is_empty() || self.calls >= 2 || self.turns >= 3 || (answered && said >= 400))
+        let said = |kind| {
+            self.passages.iter().filter(|passage| passage.kind == kind).map(|passage| passage.text.len()).sum::<usize>()
+        };
+        let (asked, answered) = (said(PassageKind::Prompt), said(PassageKind::Reply));
+        let is_discussion = answered > 0 && (asked + answered >= 400 || (asked >= 80 && answered >= 80));
+        !self.is_empty() && (!self.files.is_empty() || self.calls >= 2 || self.turns >= 3 || is_discussion)
     }
 }
 

@@ -79,7 +79,7 @@ fn change(change: &Change) -> String {
         Some(Fate::Uncommitted | Fate::ChangedByOthers) => "still there",
         Some(Fate::Committed) => "committed",
         Some(Fate::Elsewhere) => "only in a stash or another branch",
-        Some(Fate::Lost) => "lost",
+        Some(Fate::Lost | Fate::NotInThisClone) => "lost",
         None => "not checked",
     };
     format!(

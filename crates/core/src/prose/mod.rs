@@ -97,11 +97,15 @@ fn agents_merit(kind: PassageKind, sentence: &Sentence, place: f32, words: usize
 
 /// Cuts a passage down to its best sentences, perhaps to none.
 pub(crate) fn condense(passage: &mut Passage) {
+    let is_typed = passage.kind.is_users() && !is_document(&passage.text);
     let (mut room, floor) = match passage.kind {
-        kind if kind.is_users() => (900, 0.0),
+        _ if is_typed => (900, 0.0),
         PassageKind::Aside => (300, 1.1),
         _ => (600, 0.8),
     };
+    if !is_typed {
+        passage.text = promising_lines(passage);
+    }
     let all = sentences(passage);
     let mut ranked: Vec<(f32, usize)> =
         all.iter().enumerate().map(|(at, sentence)| (merit(passage.kind, sentence), at)).collect();
@@ -117,4 +121,20 @@ pub(crate) fn condense(passage: &mut Passage) {
         all.iter().zip(kept).filter(|(_, kept)| *kept).map(|(sentence, _)| sentence.text.as_str()).collect();
     passage.text = lines.join("\n\n");
     passage.condensed = Some(ranked.first().map_or(0, |(merit, _)| (merit * 100.0) as u16));
+}
+
+/// Weighing every sentence of a long session would take longer than reading it. Only the opening of a passage, and
+/// the lines that give a reason or a decision, are weighed.
+fn promising_lines(passage: &Passage) -> String {
+    const SIGNS: [&str; 6] = ["because", "instead of", "decid", "oot cause", "因为", "因為"];
+    let opening = match passage.kind {
+        PassageKind::Aside | PassageKind::Report => 0,
+        _ => 3,
+    };
+    let is_searched = passage.kind != PassageKind::Report && SIGNS.iter().any(|sign| passage.text.contains(sign));
+    let lines = passage.text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("```")).enumerate();
+    let kept = lines
+        .take(if is_searched { usize::MAX } else { opening })
+        .filter(|&(at, line)| at < opening || SIGNS.iter().any(|sign| line.contains(sign)));
+    kept.take(6).map(|(_, line)| line.trim_start()).collect::<Vec<_>>().join("\n\n")
 }

@@ -8,9 +8,11 @@ use super::index::{Index, Row};
 use crate::repo::Project;
 
 /// A term with this many postings in one project says too little to be worth reading them.
-const MAX_POSTINGS: i64 = 2500;
+const MAX_POSTINGS: usize = 2500;
 /// How many other projects are looked at to see whether a term belongs to all developer talk.
 pub(super) const MAX_SPREAD: u32 = 6;
+/// A new query costs about as much as this many postings.
+const STEPS_BEFORE_SEEK: usize = 128;
 
 /// The sessions that a query is asked of.
 pub(super) struct Pool {
@@ -55,19 +57,23 @@ impl Index {
             Some(projects) => projects
                 .iter()
                 .map(|&project| {
-                    (Row::first_of(project, 0), Row::first_of(project + 1, 0), if hurried { MAX_POSTINGS } else { -1 })
+                    (
+                        Row::first_of(project, 0),
+                        Row::first_of(project + 1, 0),
+                        if hurried { MAX_POSTINGS } else { usize::MAX },
+                    )
                 })
                 .collect(),
-            None => vec![(0, i64::MAX, -1)],
+            None => vec![(0, i64::MAX, usize::MAX)],
         };
         let mut statement = self
             .database
-            .prepare_cached("SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid >= ?2 AND rowid < ?3 LIMIT ?4")?;
+            .prepare_cached("SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid >= ?2 AND rowid < ?3")?;
         let mut rows = Vec::new();
         for (from, until, limit) in ranges {
-            let found = statement.query_map(params![quoted(term), from, until, limit], |row| row.get(0).map(Row))?;
-            let found = found.collect::<Result<Vec<_>, _>>()?;
-            if found.len() as i64 == limit {
+            let found = statement.query_map(params![quoted(term), from, until], |row| row.get(0).map(Row))?;
+            let found = found.take(limit).collect::<Result<Vec<_>, _>>()?;
+            if found.len() == limit {
                 return Ok(None);
             }
             rows.extend(found.into_iter().filter(|row| pool.sessions.contains_key(&row.session())));
@@ -79,18 +85,19 @@ impl Index {
     pub(super) fn spread(&self, term: &str, pool: &Pool) -> rusqlite::Result<u32> {
         let Some(own) = &pool.projects else { return Ok(0) };
         let mut statement =
-            self.database.prepare_cached("SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid >= ?2 LIMIT 1")?;
+            self.database.prepare_cached("SELECT rowid FROM terms WHERE terms MATCH ?1 AND rowid >= ?2")?;
         let (mut spread, mut from) = (0, 0);
         while spread < MAX_SPREAD {
-            let Some(row) =
-                statement.query_map(params![quoted(term), from], |row| row.get(0).map(Row))?.next().transpose()?
-            else {
-                break;
-            };
-            spread += u32::from(!own.contains(&row.project()));
-            from = Row::first_of(row.project() + 1, 0);
+            let rows = statement.query_map(params![quoted(term), from], |row| row.get(0).map(Row))?;
+            let rows = rows.take(STEPS_BEFORE_SEEK).collect::<Result<Vec<_>, _>>()?;
+            spread += rows
+                .chunk_by(|a, b| a.project() == b.project())
+                .filter(|rows| !own.contains(&rows[0].project()))
+                .count() as u32;
+            let Some(last) = rows.get(STEPS_BEFORE_SEEK - 1) else { break };
+            from = Row::first_of(last.project() + 1, 0);
         }
-        Ok(spread)
+        Ok(spread.min(MAX_SPREAD))
     }
 
     /// The commonest indexed term that is one slip of the finger away. Slips in the first two letters are rare.

@@ -23,7 +23,8 @@ const BATCH: usize = 256;
 const HURRIED_BATCH: usize = 24;
 /// With more events than this, reading a session again takes long enough to be worth a bookmark.
 const COSTLY_EVENTS: u64 = 4000;
-const MAX_MESSAGE: usize = 24 << 10;
+const MAX_MESSAGE: usize = 8 << 10;
+const MAX_SECOND_HAND: usize = 800;
 
 /// What an update of the index did.
 #[derive(Debug, Default, Serialize)]
@@ -145,7 +146,8 @@ impl Sessions {
     ) -> Result<(WorkState, Update)> {
         let (place, earlier) =
             bookmark.map(|bookmark| (bookmark.place, (bookmark.revision, bookmark.passages, bookmark.project))).unzip();
-        let mut collector = Collector::default();
+        let is_glance = place.is_none() && !is_running && entry.is_small();
+        let mut collector = Collector { is_glance, ..Collector::default() };
         let mut reading = self.read(entry, place, &mut collector, more)?;
         if let Some(saved) = reading.state.is_empty().then(|| self.last_saved(&entry.key).ok().flatten()).flatten() {
             distill::replay(&saved.state, &mut collector);
@@ -167,7 +169,9 @@ impl Sessions {
             after.map_or(0, |(_, passages)| passages) + collector.settled.unwrap_or(collector.passages.len()) as u32;
         let bookmark = reading
             .bookmark
-            .filter(|(_, fold)| !is_excluded && (is_running || after.is_some() || fold.events > COSTLY_EVENTS))
+            .filter(|(_, fold)| {
+                !is_excluded && !is_glance && (is_running || after.is_some() || fold.events > COSTLY_EVENTS)
+            })
             .and_then(|place| {
                 Some((
                     settled.min(Row::MAX_NUMBER),
@@ -226,6 +230,7 @@ struct Collector {
     /// How many passages lie before the cursor, if any lie beyond it.
     settled: Option<usize>,
     restarted: bool,
+    is_glance: bool,
 }
 
 impl Tap for Collector {
@@ -238,17 +243,23 @@ impl Tap for Collector {
             distill::Entry::Failure => Field::Error,
             _ => Field::Passing,
         };
+        let max = match entry {
+            distill::Entry::Said(PassageKind::Report | PassageKind::Summary) => MAX_SECOND_HAND,
+            _ => MAX_MESSAGE,
+        };
         // Past its first two paragraphs, a prompt is mostly pasted material.
         let field_of = |at: usize| if field == Field::User && at > 1 { Field::Passing } else { field };
         self.passages.extend(
-            chunks(&text::ends(words, MAX_MESSAGE))
-                .enumerate()
-                .map(|(at, chunk)| (turn, field_of(at), chunk.to_owned())),
+            chunks(&text::ends(words, max)).enumerate().map(|(at, chunk)| (turn, field_of(at), chunk.to_owned())),
         );
     }
 
+    fn is_glance(&self) -> bool {
+        self.is_glance
+    }
+
     fn restart(&mut self) {
-        *self = Self { restarted: true, ..Self::default() };
+        *self = Self { restarted: true, is_glance: self.is_glance, ..Self::default() };
     }
 
     fn provisional(&mut self) {

@@ -28,10 +28,10 @@ pub(super) enum Shape {
 /// Calls `each` with every term of `text`, its shape and where it stands. Words such as "the" are no terms.
 pub(super) fn terms(text: &str, mut each: impl FnMut(&str, Shape, Range<usize>)) {
     thread_local! {
-        static TERMS: RefCell<HashMap<Box<str>, Box<str>>> = RefCell::default();
+        static TERMS: RefCell<HashMap<u64, Box<str>>> = RefCell::default();
     }
     TERMS.with_borrow_mut(|known| {
-        let mut parts: Vec<Range<usize>> = Vec::new();
+        let (mut parts, mut whole) = (Vec::<Range<usize>>::new(), String::new());
         let mut at = 0;
         while let Some(first) = text[at..].chars().next() {
             if is_unspaced(first) {
@@ -42,7 +42,14 @@ pub(super) fn terms(text: &str, mut each: impl FnMut(&str, Shape, Range<usize>))
                     word(&text[part.clone()], known, |term, shape| each(term, shape, part.clone()));
                 }
                 if let [first, .., last] = parts.as_slice() {
-                    let whole: String = parts.iter().map(|part| fold(&text[part.clone()])).collect();
+                    whole.clear();
+                    for part in parts.iter().map(|part| &text[part.clone()]) {
+                        if part.is_ascii() {
+                            whole.extend(part.chars().map(|c| c.to_ascii_lowercase()))
+                        } else {
+                            whole += &fold(part)
+                        }
+                    }
                     if (4..=MAX_TERM).contains(&whole.len()) {
                         each(&whole, Shape::Compound, first.start..last.end);
                     }
@@ -60,6 +67,12 @@ fn split_identifier(text: &str, start: usize, parts: &mut Vec<Range<usize>>) -> 
         c.is_ascii_alphanumeric() || (!c.is_ascii() && (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c))
     };
     parts.clear();
+    // Most words are plain lower case, and end in a space.
+    let plain = start + 1 + text.as_bytes()[start + 1..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+    if text.as_bytes().get(plain) == Some(&b' ') && text.as_bytes()[start].is_ascii() {
+        parts.push(start..plain);
+        return plain;
+    }
     let (mut from, mut previous) = (start, ' ');
     let mut rest = text[start..].char_indices().map(|(at, c)| (start + at, c)).peekable();
     while let Some((at, c)) = rest.next() {
@@ -83,21 +96,22 @@ fn split_identifier(text: &str, start: usize, parts: &mut Vec<Range<usize>>) -> 
     text.len()
 }
 
-fn word(written: &str, known: &mut HashMap<Box<str>, Box<str>>, mut each: impl FnMut(&str, Shape)) {
+fn word(written: &str, known: &mut HashMap<u64, Box<str>>, mut each: impl FnMut(&str, Shape)) {
     if written.len() < 2 || written.len() > MAX_TERM {
         return;
     }
     if written.bytes().all(|byte| byte.is_ascii_digit()) {
         return each(written, Shape::Number);
     }
-    if let Some(term) = known.get(written) {
+    let key = crate::source::hash(written.as_bytes());
+    if let Some(term) = known.get(&key) {
         return Some(term).filter(|term| !term.is_empty()).into_iter().for_each(|term| each(term, Shape::Word));
     }
     if known.len() >= MAX_REMEMBERED_STEMS {
         known.clear();
     }
     let folded = fold(written);
-    known.insert(written.into(), if vocabulary::is_function_word(&folded) { "".into() } else { stem(&folded).into() });
+    known.insert(key, if vocabulary::is_function_word(&folded) { "".into() } else { stem(&folded).into() });
     word(written, known, each);
 }
 

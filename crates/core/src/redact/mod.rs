@@ -44,12 +44,21 @@ pub(crate) fn ascii_regex(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("built-in patterns are valid")
 }
 
-fn without_controls(text: &str) -> Option<String> {
+pub(crate) fn without_controls(text: &str) -> Option<String> {
     let hidden = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}'
                 | '\u{061c}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
     };
+    // Looking at bytes, many at once, clears most text: these are the controls and the first bytes of the others.
+    let is_suspect = |byte: u8| {
+        (byte < b' ' && byte != b'\n' && byte != b'\t') | matches!(byte, 0x7f | 0xc2 | 0xd8 | 0xe2 | 0xef | 0xf3)
+    };
+    let has_hidden = |(at, chunk): &(usize, &[u8])| {
+        let around = text.floor_char_boundary(at * 32)..text.ceil_char_boundary(at * 32 + chunk.len());
+        chunk.iter().fold(false, |any, &byte| any | is_suspect(byte)) && text[around].contains(hidden)
+    };
+    text.as_bytes().chunks(32).enumerate().find(has_hidden)?;
     let first = text.find(hidden)?;
     let mut kept = text[..first].to_owned();
     let mut rest = text[first..].chars().peekable();

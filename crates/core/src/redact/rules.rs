@@ -18,7 +18,7 @@ pub(super) struct Rule {
 
 const NAMES: &[&str] = &["pass", "pwd", "secret", "token", "key", "credential", "auth", "dsn"];
 
-pub(super) const RULES: [Rule; 11] = [
+pub(super) const RULES: [Rule; 12] = [
     Rule {
         anchors: &[
             "sk-",
@@ -186,31 +186,27 @@ pub(super) const RULES: [Rule; 11] = [
         ],
     },
     Rule {
-        anchors: NAMES,
+        anchors: &["-pass", "-secret", "-token", "-key", "-apikey"],
         followed_by: |rest| rest.iter().take(64).find(|b| !b.is_ascii_alphabetic()) == Some(&b' '),
-        pattern: r#"(?i)(?:(?:^|\s)--?[a-z-]*(?:password|passwd|passphrase|-pass|secret|token|-key|apikey)|\b(?:password|passphrase|secret|token|api key|access key|secret_access_key|_authToken)(?: is| was| to)?) +(?:"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`|([^\s"'`-][^\s"'`]*[^\s"'`.,;:)]))"#,
+        pattern: r#"(?i)--[a-z-]*(?:pass|password|passwd|passphrase|secret|token|key) +(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`-][^\s"'`]*[^\s"'`.,;:)]))"#,
         confirm: |before, value, _| {
-            let name = before.trim_start().split(' ').next().unwrap_or_default();
-            let flag = name.starts_with("--") && secrecy(name) != Secrecy::None;
-            let random = looks_random(value) && !value.contains([' ', '(', '/', '.']);
-            let spoken = !name.starts_with('-') && random && (secrecy(name) == Secrecy::Password || value.len() >= 16);
-            !is_placeholder(value) && (spoken || (flag && !is_plain_word(value)))
+            let flag = before.split(' ').next().unwrap_or_default();
+            (flag == "--pass" || secrecy(flag) != Secrecy::None) && !is_placeholder(value) && !is_plain_word(value)
         },
-        catches: &[
-            "login --password «hunter2» --verbose",
-            "deploy --api-key '«a b c»'",
-            "login --password «letmein»",
-            "the password is «hunter2x».",
-            "my token «0a1b2c3d4e5f6a7b8c9d» expired",
-        ],
-        spares: &[
-            "the --token flag",
-            "login --password-stdin host",
-            "the password is wrong",
-            "token refresh",
-            "sort --sort-key name2",
-            "the token is base64",
-        ],
+        catches: &["login --password «hunter2» --verbose", "deploy --api-key '«a b c»'", "login --token «letmein»"],
+        spares: &["the --token flag", "login --password-stdin host", "sort --sort-key name2"],
+    },
+    Rule {
+        anchors: &["password", "passphrase", "secret", "token", "api key", "access key", "access_key"],
+        followed_by: precedes_value,
+        pattern: r#"(?i)\b(?:password|passphrase|secret|token|api key|access key|\w*secret_access_key|_authToken)(?: is| was| to)? +(?:"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`|([^\s"'`-][^\s"'`]*[^\s"'`.,;:)]))"#,
+        confirm: |before, value, _| {
+            let is_chosen = secrecy(before.split(' ').next().unwrap_or_default()) == Secrecy::Password;
+            let is_code = value.contains([' ', '(']) || (value.contains(['/', '.']) && !before.contains('_'));
+            looks_random(value) && !is_code && !is_placeholder(value) && (is_chosen || value.len() >= 16)
+        },
+        catches: &["the password is «hunter2x».", "my token «0a1b2c3d4e5f6a7b8c9d» expired"],
+        spares: &["the password is wrong", "token refresh", "the token is base64"],
     },
     Rule {
         anchors: &["curl ", "mysql", "mariadb", "sshpass ", "docker login ", "redis-cli "],
@@ -341,6 +337,16 @@ fn looks_random(value: &str) -> bool {
     let case_changes = value.as_bytes().windows(2).filter(|w| w[0].is_ascii_lowercase() && w[1].is_ascii_uppercase());
     let mixed = has(u8::is_ascii_alphabetic) && (has(u8::is_ascii_digit) || has(|b| b"!@#%^+".contains(b)));
     value.len() >= 6 && (mixed || (value.len() >= 16 && case_changes.count() * 5 >= value.len()))
+}
+
+/// Whether the next word, past "is" and the like, is more than lower-case letters.
+fn precedes_value(rest: &[u8]) -> bool {
+    let mut words = rest.strip_prefix(b" ").unwrap_or_default().split(|&byte| byte == b' ').take(8);
+    let value =
+        words.find(|word| ![&b""[..], b"is", b"was", b"to"].iter().any(|filler| word.eq_ignore_ascii_case(filler)));
+    value.is_some_and(|value| {
+        value.len() >= 6 && value.iter().take(64).any(|byte| !byte.is_ascii_lowercase() && !b".,;:)".contains(byte))
+    })
 }
 
 fn long_run(rest: &[u8]) -> bool {

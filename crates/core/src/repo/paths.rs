@@ -7,6 +7,9 @@ pub fn is_absolute(path: &str) -> bool {
 
 /// `path` under `base`, with forward slashes and no `.` or `..`.
 pub fn resolve(base: &str, path: &str) -> String {
+    if let Some(whole) = Some(if path.is_empty() { base } else { path }).filter(|whole| is_plain(whole)) {
+        return whole.to_owned();
+    }
     let whole =
         if is_absolute(path) || path.starts_with('~') || base.is_empty() { path } else { &format!("{base}/{path}") };
     let whole = whole.strip_prefix(r"\\?\").unwrap_or(whole);
@@ -36,6 +39,10 @@ pub fn comparable(path: &str) -> String {
 
 /// `path` relative to `folder`, when it is inside it. Whole components are compared.
 pub fn inside(folder: &str, path: &str) -> Option<String> {
+    if is_plain(folder) && is_plain(path) {
+        let rest = path.strip_prefix(folder)?;
+        return rest.strip_prefix('/').or(rest.is_empty().then_some(rest)).map(str::to_owned);
+    }
     let (outer, inner) = (comparable(folder), comparable(path));
     let rest = inner.strip_prefix(outer.trim_end_matches('/'))?;
     if outer.is_empty() || !(rest.is_empty() || rest.starts_with('/')) {
@@ -50,7 +57,7 @@ pub fn inside(folder: &str, path: &str) -> Option<String> {
 /// Whether `path` is in a system's folder for temporary files.
 pub fn is_temporary(path: &str) -> bool {
     ["/tmp", "/private/tmp", "/var/folders", "/private/var/folders"].iter().any(|folder| inside(folder, path).is_some())
-        || comparable(path).contains("/appdata/local/temp/")
+        || (!is_plain(path) && comparable(path).contains("/appdata/local/temp/"))
 }
 
 /// The last component.
@@ -65,6 +72,12 @@ pub fn abbreviate(path: &str, home: &std::path::Path) -> String {
         Some(rest) => format!("~/{rest}"),
         None => path.to_owned(),
     }
+}
+
+/// Whether `path` is absolute and has only the one spelling, as nearly all do.
+fn is_plain(path: &str) -> bool {
+    let is_odd = |part: &[u8]| matches!(part, b"" | b"." | b"..") || part.contains(&b'\\');
+    path.starts_with('/') && !path.starts_with("/mnt") && !path.as_bytes()[1..].split(|&byte| byte == b'/').any(is_odd)
 }
 
 fn has_drive(path: &str) -> bool {

@@ -26,6 +26,8 @@ pub enum Fate {
     Elsewhere,
     /// It is neither in the checkout nor in any commit.
     Lost,
+    /// It was never committed, and this is not the checkout that it was made in.
+    NotInThisClone,
 }
 
 /// How a checkout differs from the way that a session left it.
@@ -85,6 +87,9 @@ impl Since {
             files.push((path, fate));
         }
         confirm_losses(&git, state, &mut files)?;
+        if folder != Path::new(&state.cwd) {
+            files.iter_mut().filter(|(_, fate)| *fate == Fate::Lost).for_each(|(_, fate)| *fate = Fate::NotInThisClone);
+        }
 
         let then = snapshot.and_then(|snapshot| snapshot.branch.clone()).or_else(|| state.branch.clone());
         let present = now.branch.unwrap_or_else(|| "a detached head".to_owned());

@@ -11,6 +11,8 @@ use crate::repo::Project;
 use crate::store::{Forgotten, Saved};
 use crate::{Cursor, Error, Result, SessionKey, SessionRef, WorkState};
 
+const SMALL_BYTES: u64 = 4 << 20;
+
 /// A session that has a transcript or a checkpoint, and was not forgotten.
 pub(crate) struct Entry<'a> {
     pub key: SessionKey,
@@ -36,6 +38,11 @@ impl Entry<'_> {
             Source::Transcript(_, session) => session.revision.cast_signed(),
             Source::Saved(modified) => modified.as_microsecond(),
         }
+    }
+
+    /// Whether it is so small that reading it whole costs less than keeping a bookmark.
+    pub fn is_small(&self) -> bool {
+        matches!(&self.source, Source::Transcript(_, session) if session.path.metadata().is_ok_and(|meta| meta.len() < SMALL_BYTES))
     }
 
     /// Its folder, when that is cheap to learn.

@@ -8,7 +8,7 @@ use serde::ser::SerializeStruct;
 use super::{Candidate, Entry, Sessions, Source, is_unread};
 use crate::brief::{self, Budget, Purpose};
 use crate::checkpoint::Decoded;
-use crate::distill::{Fold, Tap};
+use crate::distill::{Fold, Glance, Tap};
 use crate::recall::Index;
 use crate::redact::clean_line;
 use crate::repo::{Project, Since};
@@ -201,7 +201,7 @@ impl Sessions {
 
     /// A session's state for a list: its transcript's, or its checkpoint's where the transcript has been emptied.
     pub(crate) fn state_of(&self, entry: &Entry<'_>) -> Result<WorkState> {
-        let live = self.read(entry, None, &mut (), &[]).map(|reading| reading.state);
+        let live = self.read(entry, None, &mut Glance, &[]).map(|reading| reading.state);
         self.stand_in(&entry.key, &live).map_or(live, Ok)
     }
 
@@ -213,7 +213,7 @@ impl Sessions {
 
     /// Reads only what was appended, where the index remembers how far it got.
     fn live_state(&self, entry: &Entry<'_>) -> Result<WorkState> {
-        let bookmark = Index::for_reading(self).and_then(|index| index.bookmark(&entry.key));
+        let bookmark = (!entry.is_small()).then(|| Index::for_reading(self)?.bookmark(&entry.key)).flatten();
         Ok(self.read(entry, bookmark.map(|bookmark| bookmark.place), &mut (), &[])?.state)
     }
 }

@@ -188,6 +188,13 @@ impl Subject {
     }
 }
 
+/// Whether a script that has this word may hold a check.
+pub(super) fn may_name_check(word: &str) -> bool {
+    matches!(word, "make" | "xcodebuild")
+        || TOOLS.iter().any(|(_, _, names)| names.contains(&word))
+        || kind_of_task(word, "", true).is_some()
+}
+
 fn operands_and_filters<'a>(arguments: &[&'a str]) -> (Vec<&'a str>, Vec<&'a str>) {
     let (mut operands, mut filters) = (Vec::new(), Vec::new());
     let mut words = arguments.iter().copied();

@@ -14,6 +14,8 @@ use crate::Outcome;
 use crate::redact::{clean, clean_line};
 use crate::repo::paths;
 
+/// One of these is in every command that is of interest but neither writes nor checks.
+const VERBS: [&str; 7] = ["commit", "push", "switch", "branch", "create", "cd", "token-optimizer"];
 const MAX_STEPS: usize = 400;
 const MAX_COMMAND_CHARS: usize = 200;
 
@@ -62,12 +64,16 @@ pub(crate) enum Effect {
     Publish,
     /// It prints one of our briefs.
     Brief,
+    /// It was only glanced at, and may be a check.
+    Unexamined,
 }
 
 impl Script {
     /// The script starts in `folder`, in a session whose own folder is `home`.
     pub fn parse(source: &str, folder: &str, home: &str) -> Self {
-        let commands = if only_looks(source) { Vec::new() } else { script::commands(source, folder) };
+        let may_matter = !only_looks(source)
+            && (may_write(source) || has_word(source, |word| checks::may_name_check(word) || VERBS.contains(&word)));
+        let commands = if may_matter { script::commands(source, folder) } else { Vec::new() };
         let surveys =
             ["git status", "git diff --stat"].iter().any(|words| source.contains(words)) && !source.contains("cd ");
         let mut parsed = Self { surveys: surveys.then(|| folder.to_owned()), ..Self::default() };
@@ -103,6 +109,23 @@ impl Script {
         }
         parsed.steps.truncate(MAX_STEPS);
         parsed
+    }
+
+    /// Like [`Script::parse`], for a list or the index, which need no verdicts: only a script that may write is parsed.
+    /// A commit is then known by what git prints.
+    pub fn glance(source: &str, folder: &str, home: &str) -> Self {
+        let effect = match source {
+            _ if source.contains("git commit") => {
+                Effect::Commit { subject: None, amend: source.contains("--amend"), quiet: false }
+            }
+            _ if source.contains("gh pr create") => Effect::Publish,
+            _ if only_looks(source) => return Self::default(),
+            _ if may_write(source) || source.contains("token-optimizer") => return Self::parse(source, folder, home),
+            _ => Effect::Unexamined,
+        };
+        let step =
+            Step { effect, program: String::new(), elsewhere: None, masked: false, decisive: false, gated: false };
+        Self { steps: vec![step], ..Self::default() }
     }
 }
 
@@ -208,6 +231,20 @@ fn may_well_fail(command: &Simple) -> bool {
     !SAFE.contains(&command.program()) && command.words().nth(1) != Some("add")
 }
 
+fn has_word(source: &str, test: impl Fn(&str) -> bool) -> bool {
+    source
+        .split(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | ':')))
+        .any(|word| !word.is_empty() && test(word))
+}
+
+fn may_write(source: &str) -> bool {
+    let redirects = source
+        .split('>')
+        .skip(1)
+        .any(|target| !target.starts_with('&') && !target.trim_start().starts_with("/dev/null"));
+    redirects || has_word(source, writes::may_name_write)
+}
+
 /// Most commands only look at things. Telling so from their first words spares them the parser.
 fn only_looks(source: &str) -> bool {
     const LOOKERS: [&str; 20] = [
@@ -226,7 +263,7 @@ fn only_looks(source: &str) -> bool {
             Some(program) => LOOKERS.contains(&program),
         }
     };
-    let source = source.replace("2>&1", "").replace(">/dev/null", "");
+    let source = if source.contains('>') { &source.replace("2>&1", "").replace(">/dev/null", "") } else { source };
     let (mut start, mut quote, mut escaped) = (0, None, false);
     for (at, byte) in source.bytes().enumerate() {
         match (byte, quote) {

@@ -1,11 +1,12 @@
 //! What the output of a check says, whatever its exit code was.
 
 use super::Kind;
-use crate::redact::{clean, clean_line};
+use crate::redact::{clean, clean_line, without_controls};
 use crate::text;
 
 /// Summaries stand at the end of the output, and first errors near its start.
 const MAX_OUTPUT: usize = 192 << 10;
+const MAX_LINE: usize = 2000;
 const MAX_NAMES: usize = 12;
 
 /// The telling lines of a check's output, redacted.
@@ -27,22 +28,22 @@ pub(crate) struct Reading {
 
 impl Reading {
     pub fn of(output: &str) -> Self {
-        let output = if output.len() > MAX_OUTPUT {
-            text::ends(&clean(output), MAX_OUTPUT).into_owned().into()
-        } else {
-            clean(output)
-        };
+        // Only the few lines that are kept are redacted, each whole and before any part is taken from it.
+        let ends = text::ends(output, MAX_OUTPUT);
+        let output = without_controls(&ends).map_or(ends, Into::into);
         let mut found = [None; 6];
         let [diagnostic, explanation, failing, passing, last, never_ran] = &mut found;
         let (mut failed, mut passed) = (Vec::new(), None::<u32>);
         for line in output.lines().map(without_task_prefix).filter(|line| !line.is_empty()) {
-            *last = Some(line).filter(|line| line.contains(char::is_alphabetic)).or(*last);
-            if line.len() > 2000 {
+            *last = Some(line).filter(|line| line.len() <= MAX_LINE && !looks_like_data(line)).or(*last);
+            if line.len() > MAX_LINE || is_routine(line) {
                 continue;
-            } else if let Some(name) = failing_test(line).map(|name| clean_line(name, 120)) {
-                if failed.len() < MAX_NAMES && !failed.contains(&name) {
-                    failed.push(name);
-                }
+            } else if failing_test(line).is_some() {
+                let name = (failed.len() < MAX_NAMES)
+                    .then(|| failing_test(&clean(line)).map(|name| clean_line(name, 120)))
+                    .flatten();
+                let name = name.filter(|name| !failed.contains(name));
+                failed.extend(name);
                 *explanation =
                     explanation.or(line.strip_prefix("FAILED ").and_then(|rest| Some(rest.split_once(" - ")?.1)));
             } else if is_diagnostic(line) {
@@ -118,6 +119,18 @@ fn without_task_prefix(line: &str) -> &str {
     line.split_once(' ').filter(|(first, _)| is_prefix(first)).map_or(line, |(_, rest)| rest.trim_start())
 }
 
+/// A rule, or one long word, which could be a line of a key.
+fn looks_like_data(line: &str) -> bool {
+    !line.contains(char::is_alphabetic) || (line.len() > 24 && !line.contains([' ', '\t']))
+}
+
+/// Progress, and tests that passed: most lines, and their names may hold any word.
+fn is_routine(line: &str) -> bool {
+    const STARTS: [&str; 9] =
+        ["=== RUN", "--- PASS", "(pass)", "✓", "✔", "Compiling ", "Checking ", "Downloaded ", "at "];
+    STARTS.iter().any(|start| line.starts_with(start)) || line.ends_with(" ... ok")
+}
+
 fn failing_test(line: &str) -> Option<&str> {
     let after = |prefix| line.strip_prefix(prefix).map(str::trim_start);
     let until = |text: &'_ str, end: &str| text.rfind(end).unwrap_or(text.len());
@@ -187,9 +200,9 @@ fn is_failing_summary(line: &str) -> bool {
         "ELIFECYCLE",
         "Diff in ",
     ];
-    let counted = line.len() < 160 && count_before(line, &["fail", "error", "issues:"]).is_some_and(|count| count > 0);
+    let counted = is_tally(line) && count_before(line, &["fail", "error", "issues:"]).is_some_and(|count| count > 0);
     let tap = ["# fail ", "ℹ fail "].iter().any(|start| line.strip_prefix(start).is_some_and(|count| count != "0"));
-    line == "FAIL" || tap || STARTS.iter().any(|start| line.starts_with(start)) || (counted && is_tally(line))
+    line == "FAIL" || tap || STARTS.iter().any(|start| line.starts_with(start)) || counted
 }
 
 fn is_passing_summary(line: &str) -> bool {
@@ -210,17 +223,17 @@ fn is_passing_summary(line: &str) -> bool {
         "Passed!",
         "Finished `",
     ];
-    let counted = count_before(line, &["pass", "successful"]).is_some() || count_before(line, &["error"]) == Some(0);
-    matches!(line, "OK" | "PASS")
-        || STARTS.iter().any(|start| line.starts_with(start))
-        || (line.len() < 160 && counted && is_tally(line))
+    let counted = is_tally(line)
+        && (count_before(line, &["pass", "successful"]).is_some() || count_before(line, &["error"]) == Some(0));
+    matches!(line, "OK" | "PASS") || STARTS.iter().any(|start| line.starts_with(start)) || counted
 }
 
 /// A line of counts, as opposed to a test's name or a log line that happens to hold "2 failed".
 fn is_tally(line: &str) -> bool {
     let first = line.trim_start_matches(['=', ' ', '✖']).split(' ').next().unwrap_or_default();
-    first.parse::<u32>().is_ok()
-        || ["Tests:", "Tests", "Test", "Found", "Summary", "Tasks:", "Executed"].contains(&first)
+    line.len() < 160
+        && (first.parse::<u32>().is_ok()
+            || ["Tests:", "Tests", "Test", "Found", "Summary", "Tasks:", "Executed"].contains(&first))
 }
 
 /// The largest number that stands just before a word with one of these beginnings.
@@ -243,7 +256,7 @@ fn could_not_start(line: &str) -> bool {
         "[Errno 2] No such file",
         "no such command",
     ];
-    !explains(line) && SIGNS.iter().any(|sign| line.contains(sign))
+    line.contains(':') && SIGNS.iter().any(|sign| line.contains(sign)) && !explains(line)
 }
 
 fn explains(line: &str) -> bool {

@@ -61,6 +61,19 @@ pub(super) fn of(command: &Simple) -> Vec<Effect> {
     changes.effects
 }
 
+/// Whether [`of`] could find anything in a script that has this word, redirections apart.
+pub(super) fn may_name_write(word: &str) -> bool {
+    let in_place = word.starts_with("--in-place") || (word.starts_with('-') && word.len() < 8 && word.contains('i'));
+    in_place
+        || matches!(
+            word,
+            "tee" | "touch" | "rm" | "unlink" | "mv" | "cp" | "ln" | "patch" | "apply" | "checkout" | "restore"
+        )
+        || matches!(word, "-w" | "--write" | "curl" | "wget" | "open")
+        || word.ends_with("write_text")
+        || word.ends_with("writeFileSync")
+}
+
 /// The folder that `-C` names, and the subcommand with its arguments.
 pub(super) fn git_arguments<'a, 'b>(mut arguments: &'a [&'b str]) -> (Option<&'b str>, &'a [&'b str]) {
     let mut folder = None;
