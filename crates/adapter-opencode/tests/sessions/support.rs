@@ -51,7 +51,7 @@ impl Sink for Lines {
             Action::Run { command, cwd } => {
                 format!("Run {command}{}", cwd.map_or(String::new(), |at| format!(" in {at}")))
             }
-            Action::Edit(files) => format!("Edit {}", files.join(" ")),
+            Action::Edit(files) | Action::Observed(files) => format!("Edit {}", files.join(" ")),
             other => format!("{other:?}"),
         };
         let line = match event {

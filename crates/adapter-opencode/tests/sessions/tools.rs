@@ -23,7 +23,7 @@ fn the_users_own_command_opens_no_turn() {
     let mut store = Store::new(Layout::V1);
     store.add("user", json!({}), &[synthetic("a notice")]);
     store.step(json!({}), &[store.tool("bash", json!({"command": "ls"}), "a", json!({}))]);
-    store.expect(&["Run ls -> Unknown a"]);
+    store.expect(&["Run ls -> Unrecorded a"]);
 
     let mut store = Store::new(Layout::V2);
     store.put("shell", 1_005_000, json!({"command": "make", "status": "running"}), &[]);

@@ -9,6 +9,8 @@ const TITLE_CHARS: usize = 100;
 const GOAL_WORDS: usize = 7;
 /// It takes further ones, short of the first rule, while it stays within this size.
 const GOAL_BYTES: usize = 220;
+/// A longer prompt in the middle of a session is pasted feedback on the work, not new work.
+const MAX_REQUEST: usize = 1200;
 const WHOLE_PROMPT_CHARS: usize = 150;
 /// Only a session longer than this is taken to have rolled on to other work.
 const ROLLING_TURNS: u32 = 10;
@@ -73,7 +75,8 @@ pub(super) fn current_piece(state: &WorkState) -> usize {
     let is_new_work = |at: usize, passage: &Passage| {
         let is_due = passage.after == Some(Break::Pause) && state.turns > ROLLING_TURNS / 2
             || passage.after.is_some() && passage.turn > first_turn + ROLLING_TURNS;
-        is_due && text::word_count(&passage.text) >= GOAL_WORDS && !follows_on(&passage.text) && {
+        let is_request = passage.text.len() <= MAX_REQUEST || prose::is_document(&passage.text);
+        is_due && is_request && text::word_count(&passage.text) >= GOAL_WORDS && !follows_on(&passage.text) && {
             let before = state.passages[..at].iter().rev().filter(|earlier| earlier.kind != PassageKind::Aside).take(6);
             let mut known = Fingerprint::default();
             before.for_each(|earlier| known.absorb(&Fingerprint::of(&earlier.text)));
@@ -96,13 +99,14 @@ fn goal_in(at: usize, passage: &Passage) -> Option<Goal> {
     let sentences = prose::sentences(passage);
     // A short prompt is the goal as a whole: its first sentence is often only the complaint.
     let enough = if passage.text.chars().count() <= WHOLE_PROMPT_CHARS { usize::MAX / 4 } else { GOAL_WORDS };
-    let (mut parts, mut words, mut used) = (Vec::new(), 0, 0);
-    for (index, sentence) in sentences.iter().enumerate().take(12) {
+    let (mut parts, mut words, mut used, mut has_error) = (Vec::new(), 0, 0, false);
+    for (index, sentence) in sentences.iter().enumerate().take(24) {
         let has_room =
             parts.iter().chain([&sentence.text.as_str()]).map(|part| part.len()).sum::<usize>() <= GOAL_BYTES;
         let goes_on = has_room && sentence.style == Style::Text && !sentence.cues.has(Cue::Rule);
         let is_introduced = parts.last().is_some_and(|last: &&str| last.ends_with(':')) && words < 3 * enough;
-        if words >= enough && !goes_on && !is_introduced {
+        let is_the_error = sentence.style == Style::Pasted && !has_error && words < 3 * GOAL_WORDS;
+        if words >= enough && !goes_on && !is_introduced && !is_the_error {
             break;
         }
         let is_aside = sentence.style == Style::Pasted
@@ -111,6 +115,7 @@ fn goal_in(at: usize, passage: &Passage) -> Option<Goal> {
         if is_aside || is_small_talk(sentence) {
             continue;
         }
+        has_error |= sentence.style == Style::Pasted;
         (words, used) = (words + telling_words(&sentence.text), index + 1);
         if sentence.style == Style::Heading && parts.len() <= 1 && sentence.in_document {
             // "Implement the following plan:" says less than the plan's own title.

@@ -106,8 +106,7 @@ impl<'a> Scales<'a> {
         };
         let merit = prose::merit(passage.kind, sentence).max(floor);
         // In a long passage each sentence counts for less, or one essay would fill the brief.
-        let depth =
-            if sentence.is_last { 0.9 } else { 1.0 / (1.0 + index as f32 / if is_rule { 100.0 } else { 25.0 }) };
+        let depth = if sentence.is_last { 0.9 } else { 1.0 / (1.0 + index as f32 / if is_rule { 50.0 } else { 25.0 }) };
         let focus = if is_rule { 1.0 } else { 1.0 + 0.5 * (0.5 - words.novelty(&self.themes)) };
         let piece = if at >= self.start {
             1.0

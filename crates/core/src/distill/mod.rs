@@ -28,6 +28,8 @@ pub(crate) struct Fold {
     calls: calls::Calls,
     checks: checks::Ledger,
     todo_ids: Vec<String>,
+    /// The files that commands have made since the last commit.
+    created: Vec<String>,
     now: Timestamp,
     named_by_user: bool,
     /// The present turn is a stranger's or a machine's.

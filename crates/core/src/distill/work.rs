@@ -1,6 +1,6 @@
 //! What the session did to the project: files, commits and pull requests.
 
-use super::{Distiller, Entry, inherit, push_bounded};
+use super::{Distiller, Entry, Fold, inherit, push_bounded};
 use crate::redact::{clean, clean_line};
 use crate::repo::paths;
 use crate::shell::{Effect, Reading, Script};
@@ -31,7 +31,9 @@ impl Distiller<'_> {
             match &step.effect {
                 Effect::Commit { .. } | Effect::Switch(_) | Effect::Push if step.is_in_scratch() => {}
                 Effect::Write(path) if landed() => self.change(path, false),
-                Effect::Remove(path) if landed() => self.change(path, true),
+                Effect::Create(path) if landed() => self.create(path),
+                Effect::Remove(path) if landed() => self.remove(path, false),
+                Effect::RemoveFolder(path) if landed() => self.remove(path, true),
                 Effect::Restore(path) if landed() => self.restore(path),
                 Effect::Check { .. } if Some(at) == last_check => self.checked(script, outcome, &output),
                 Effect::Commit { subject, amend, quiet } => {
@@ -115,11 +117,9 @@ impl Distiller<'_> {
     /// A command that moves or removes a folder names no files, but the commit that follows does.
     fn name_files_of_folders(&mut self, output: &str) {
         let (root, files) = (self.fold.place.resolve(""), &mut self.fold.state.files);
-        let listed = output.lines().take(500).filter_map(|line| {
-            line.strip_prefix(" delete mode ").or(line.strip_prefix(" create mode "))?.split_once(' ')
-        });
+        let listed = output.lines().take(500).filter_map(summarised_path);
         let mut folders = Vec::new();
-        for path in listed.map(|(_, name)| clean(&paths::resolve(&root, name)).into_owned()) {
+        for path in listed.map(|name| clean(&paths::resolve(&root, &name)).into_owned()) {
             let folder = files
                 .iter()
                 .find(|file| path.strip_prefix(&file.path).is_some_and(|rest| rest.starts_with('/')))
@@ -127,7 +127,7 @@ impl Distiller<'_> {
             if let Some(folder) = folder.filter(|_| files.len() < MAX_FILES) {
                 folders.push(folder.path.clone());
                 files.retain(|file| file.path != path);
-                files.push(ChangedFile { path, ..folder });
+                files.push(ChangedFile { path, folder: false, ..folder });
             }
         }
         files.retain(|file| !folders.contains(&file.path));
@@ -135,8 +135,15 @@ impl Distiller<'_> {
 
     pub(super) fn observe(&mut self, paths: &[String]) {
         let state = &mut self.fold.state;
-        let (known, new): (Vec<&String>, _) =
-            paths.iter().partition(|path| state.files.iter().any(|file| file.path == **path));
+        let is_cached = |path: &&String| {
+            path.split('/')
+                .zip(path.split('/').skip(1))
+                .any(|(tool, folder)| tool.starts_with('.') && folder == "cache")
+        };
+        let (known, new): (Vec<&String>, _) = paths
+            .iter()
+            .filter(|path| !is_cached(path))
+            .partition(|path| state.files.iter().any(|file| file.path == **path));
         let is_bulk = new.len() > MAX_HANDMADE;
         for path in new.iter().filter(|_| is_bulk).take(MAX_FILES) {
             push_bounded(&mut state.generated, (*path).clone(), MAX_FILES);
@@ -162,7 +169,25 @@ impl Distiller<'_> {
         if files.len() >= MAX_FILES {
             files.remove(0);
         }
-        files.push(ChangedFile { path: path.to_owned(), turn, at, edits: 1, removed });
+        files.push(ChangedFile { path: path.to_owned(), turn, at, edits: 1, removed, folder: false });
+    }
+
+    fn create(&mut self, path: &str) {
+        if self.fold.state.files.iter().all(|file| file.path != path) {
+            push_bounded(&mut self.fold.created, path.to_owned(), MAX_HANDMADE);
+        }
+        self.change(path, false);
+    }
+
+    /// A file that a command made and another removed was scratch, and is no change.
+    fn remove(&mut self, path: &str, is_folder: bool) {
+        self.change(path, true);
+        let Fold { state, created, .. } = &mut self.fold;
+        let is_removed = |file: &ChangedFile| paths::inside(path, &file.path).is_some() || file.path == path;
+        state.files.retain(|file| !(is_removed(file) && created.contains(&file.path)));
+        for file in state.files.iter_mut().filter(|file| is_removed(file)) {
+            (file.removed, file.folder) = (true, is_folder && file.path == path && file.edits == 1);
+        }
     }
 
     /// A change that was put back before any commit could hold it never happened.
@@ -182,6 +207,7 @@ impl Distiller<'_> {
         }
         commit.branch = commit.branch.or_else(|| state.branch.clone().filter(|_| commit.elsewhere.is_none()));
         push_bounded(&mut state.commits, commit, MAX_COMMITS);
+        self.fold.created.clear();
         self.fold.since_prompt = self.fold.since_prompt.max(Some(Break::Commit));
     }
 
@@ -226,6 +252,17 @@ fn printed_commit(line: &str) -> Option<(Option<String>, Option<String>, String)
         .filter(|(_, hash)| (7..=40).contains(&hash.len()) && hash.bytes().all(|b| b.is_ascii_hexdigit()))?;
     let branch = branch.split(' ').next().filter(|_| !branch.starts_with("detached HEAD"));
     Some((Some(hash.to_owned()), branch.map(|branch| clean(branch).into_owned()), clean_line(subject, 120)))
+}
+
+/// The path in a line of a commit's summary; for a rename, the old one.
+fn summarised_path(line: &str) -> Option<String> {
+    let Some(rename) = line.strip_prefix(" rename ") else {
+        return Some(
+            line.strip_prefix(" delete mode ").or(line.strip_prefix(" create mode "))?.split_once(' ')?.1.to_owned(),
+        );
+    };
+    let (old, new) = rename.rsplit_once(" (")?.0.split_once(" => ")?;
+    Some(old.replace('{', "") + new.split_once('}').map_or("", |(_, shared)| shared))
 }
 
 /// The path in a line of `git status`, long or short, or of `git diff --stat`.

@@ -116,7 +116,7 @@ pub struct WorkState {
 impl WorkState {
     /// All that changed inside [`WorkState::cwd`], relative to it.
     pub fn changed_files(&self) -> Vec<String> {
-        self.files_inside().map(|(relative, _)| relative).collect()
+        self.files_inside().filter(|(_, file)| !file.folder).map(|(relative, _)| relative).collect()
     }
 
     pub(crate) fn files_inside(&self) -> impl Iterator<Item = (String, &ChangedFile)> {
@@ -223,6 +223,9 @@ pub struct ChangedFile {
     /// Whether the last change deleted it or moved it away.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub removed: bool,
+    /// Whether it is a folder that was removed with whatever it held.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub folder: bool,
 }
 
 /// A commit that the session made.

@@ -44,7 +44,7 @@ fn users_merit(sentence: &Sentence, place: f32, substance: f32) -> f32 {
         (Cue::Failure, 0.3),
     ]);
     match sentence.style {
-        Style::Pasted if cues.has(Cue::Failure) => 0.5,
+        Style::Pasted if cues.has(Cue::Failure) && substance > 0.9 => 0.9,
         Style::Pasted => 0.08,
         // A rule counts in full however short it is.
         _ if cues.has(Cue::Rule) && substance > 0.1 => 1.0 + place + stated,

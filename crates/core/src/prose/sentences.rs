@@ -85,21 +85,24 @@ struct Found {
 
 impl Found {
     fn typed(&mut self, words: &str) {
-        let (mut fenced, mut paragraph) = (false, String::new());
+        let (mut fenced, mut continued, mut paragraph) = (false, false, String::new());
         let mut lines = words.lines().peekable();
         while let Some(line) = lines.next() {
             // A backslash is how a new line is typed in some terminals.
             let trimmed = line.trim().trim_end_matches('\\').trim_end();
             if trimmed.starts_with("```") {
                 fenced = !fenced;
-            } else if fenced || looks_pasted(trimmed) {
+            } else if fenced || std::mem::take(&mut continued) || looks_pasted(trimmed) {
+                continued = line.ends_with(" \\");
                 self.block(&text::one_line(trimmed), Style::Pasted);
             } else {
                 paragraph = paragraph + " " + trimmed;
                 // A long line that runs on in lower case was wrapped by an editor.
                 let wrapped = trimmed.len() > 60 && !trimmed.ends_with(['.', '?', '!', ':']);
                 if !(wrapped
-                    && lines.peek().is_some_and(|next| next.starts_with(char::is_lowercase) && !looks_pasted(next)))
+                    && lines.peek().is_some_and(|next| {
+                        next.trim_start().starts_with(char::is_lowercase) && !looks_pasted(next.trim())
+                    }))
                 {
                     let whole = text::one_line(&std::mem::take(&mut paragraph));
                     let item = ["- ", "* ", "• "].iter().find_map(|marker| whole.strip_prefix(marker));
@@ -270,6 +273,7 @@ fn looks_pasted(line: &str) -> bool {
     let is_logged = line.split_once(": ").is_some_and(|(label, _)| LOG_LABELS.contains(&label.to_lowercase().as_str()));
     let is_stamped = line.bytes().take(19).filter(u8::is_ascii_digit).count() >= 12;
     line.starts_with(['$', '>', '❯', '│', '{', '}'])
+        || line.starts_with("--") && line.split(' ').count() <= 2
         || is_frame
         || is_logged
         || is_stamped

@@ -59,7 +59,7 @@ impl Evidence {
         // A long prompt, and a crowd of sessions, each have more chances of a coincidence.
         let chances =
             4.0 * (self.query / USUAL_QUERY).max(1.0).ln() + 0.5 * (self.rivals as f32 / USUAL_RIVALS).max(1.0).ln();
-        let odds = 1.6 + self.fit() - 1.2 * level(self.unseen) + wording - chances;
+        let odds = 2.4 + self.fit() - 1.2 * level(self.unseen) + wording - chances;
         1.0 / (1.0 + f64::from(-odds).exp())
     }
 
@@ -68,7 +68,7 @@ impl Evidence {
         let level = |amount: f32| (0.3 + amount).ln();
         let found = 2.8 * level(self.amount) + 2.3 * level(self.prominence) + 4.5 * level(self.nearness);
         found + 1.7 * self.nearness / self.query.max(f32::EPSILON)
-            - 0.9 * (self.size.clamp(1, MAX_DILUTION) as f32).ln()
+            - 1.15 * (self.size.clamp(1, MAX_DILUTION) as f32).ln()
     }
 }
 

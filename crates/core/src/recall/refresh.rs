@@ -23,7 +23,7 @@ const BATCH: usize = 256;
 const HURRIED_BATCH: usize = 24;
 /// With more events than this, reading a session again takes long enough to be worth a bookmark.
 const COSTLY_EVENTS: u64 = 4000;
-const MAX_MESSAGE: usize = 8 << 10;
+const MAX_MESSAGE: usize = 12 << 10;
 const MAX_SECOND_HAND: usize = 800;
 
 /// What an update of the index did.

@@ -46,7 +46,10 @@ pub(crate) struct Step {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Effect {
     Write(String),
+    /// A write of the whole file, which as a rule is a new one.
+    Create(String),
     Remove(String),
+    RemoveFolder(String),
     /// The file, or all under the folder, is put back as it was last committed.
     Restore(String),
     Check {
@@ -138,7 +141,11 @@ impl Step {
     /// Whether this step took effect, in a script that ended with `outcome` and printed `output`.
     pub fn landed(&self, outcome: Outcome, output: &str) -> bool {
         let name = match &self.effect {
-            Effect::Write(path) | Effect::Remove(path) | Effect::Restore(path) => paths::name(path),
+            Effect::Write(path)
+            | Effect::Create(path)
+            | Effect::Remove(path)
+            | Effect::RemoveFolder(path)
+            | Effect::Restore(path) => paths::name(path),
             _ => "",
         };
         let complains = |line: &str| {
@@ -287,7 +294,8 @@ mod tests {
     fn landed(source: &str, outcome: Outcome, output: &str) -> Vec<String> {
         let steps = Script::parse(source, "/p", "/p").steps.into_iter().filter(|step| step.landed(outcome, output));
         let shown = steps.filter_map(|step| match step.effect {
-            Effect::Write(path) => Some(path),
+            Effect::Write(path) | Effect::Create(path) => Some(path),
+            Effect::RemoveFolder(path) => Some(format!("-{path}/")),
             Effect::Remove(path) => Some(format!("-{path}")),
             Effect::Restore(path) => Some(format!("={path}")),
             Effect::Commit { subject, .. } => subject,
@@ -310,6 +318,10 @@ mod tests {
             ("F=x.py; bash -lc \"echo 1 > $F\"", &["/p/x.py"]),
             ("python3 - <<'PY'\np = 'a.md'\ns = open(p).read()\nopen(p, 'w').write(s)\nopen('b.md')\nPY", &["/p/a.md"]),
             ("python3 -c \"for p in ['a',\n 'b']:\n  open(p, 'w')\"", &["/p/a", "/p/b"]),
+            (
+                "rm -rf old a.py coverage.out && cd web && npm i -D left-pad",
+                &["-/p/old/", "-/p/a.py", "/p/web/package.json"],
+            ),
             ("git checkout -- x.py", &["=/p/x.py"]),
             ("git add -A && git commit -qm \"$(cat <<'EOF'\nAdd x\n\nBody\nEOF\n)\"", &["Add x"]),
             ("grep '>' x.py 2>/dev/null; sed -n 1p x.py; ls 2>&1 > /dev/null", &[]),

@@ -29,8 +29,8 @@ pub(super) struct Simple {
     words: Vec<String>,
     pub source: String,
     pub folder: String,
-    /// The files that its output is redirected to.
-    pub redirects: Vec<String>,
+    /// The files that its output is redirected to, and whether it is appended.
+    pub redirects: Vec<(String, bool)>,
     /// Its here-document.
     pub input: Option<String>,
     /// Its exit code does not reach the script's.
@@ -235,7 +235,9 @@ impl Walk {
                         .child_by_field_name("destination")
                         .filter(|_| writes)
                         .map(|target| self.word(target, source, 0));
-                    self.found[owner].redirects.extend(target);
+                    self.found[owner]
+                        .redirects
+                        .extend(target.map(|target| (target, text(node, source).contains(">>"))));
                 }
                 "heredoc_redirect" => {
                     let children: Vec<Node<'_>> = node.named_children(&mut node.walk()).collect();

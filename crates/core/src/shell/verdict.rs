@@ -254,9 +254,17 @@ fn could_not_start(line: &str) -> bool {
         "can't open file",
         "file or directory not found",
         "[Errno 2] No such file",
-        "no such command",
+        "Unknown option",
     ];
-    line.contains(':') && SIGNS.iter().any(|sign| line.contains(sign)) && !explains(line)
+    const MISUSES: [&str; 5] = [
+        "error: unexpected argument",
+        "error: no such command",
+        "ERROR: usage:",
+        "Error: unknown flag",
+        "flag provided but not defined",
+    ];
+    MISUSES.iter().any(|start| line.starts_with(start))
+        || (line.contains(':') && SIGNS.iter().any(|sign| line.contains(sign)) && !explains(line))
 }
 
 fn explains(line: &str) -> bool {

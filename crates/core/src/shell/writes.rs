@@ -28,12 +28,17 @@ const MAX_STATEMENTS: usize = 2000;
 pub(super) fn of(command: &Simple) -> Vec<Effect> {
     let words: Vec<&str> = command.words().collect();
     let mut changes = Changes { folder: command.folder.clone(), effects: Vec::new() };
-    changes.add(Effect::Write, command.redirects.iter().map(String::as_str));
+    for (target, appends) in &command.redirects {
+        changes.add(if *appends { Effect::Write } else { Effect::Create }, [target.as_str()].into_iter());
+    }
     let arguments = words.get(1..).unwrap_or_default();
     let has = |flags: &[&str]| arguments.iter().any(|word| flags.contains(word));
     match command.program() {
         "tee" | "touch" => changes.add(Effect::Write, operands(arguments)),
-        "rm" | "unlink" => changes.add(Effect::Remove, operands(arguments)),
+        "rm" | "unlink" => changes.remove(arguments),
+        "npm" | "pnpm" | "yarn" | "bun" | "cargo" | "uv" | "go" => {
+            changes.add(Effect::Write, manifest_edited(command.program(), arguments).into_iter())
+        }
         "mv" => changes.transfer(arguments, true),
         "cp" | "ln" => changes.transfer(arguments, false),
         "sed" | "gsed" | "perl" => changes.add(Effect::Write, edited_in_place(arguments).into_iter()),
@@ -44,7 +49,7 @@ pub(super) fn of(command: &Simple) -> Vec<Effect> {
         }
         "curl" | "wget" => {
             let flag = if command.program() == "curl" { "-o" } else { "-O" };
-            changes.add(Effect::Write, arguments.windows(2).filter(|pair| pair[0] == flag).map(|pair| pair[1]));
+            changes.add(Effect::Create, arguments.windows(2).filter(|pair| pair[0] == flag).map(|pair| pair[1]));
         }
         program if program.starts_with("python") || program == "node" => {
             let inline = arguments.windows(2).find(|pair| matches!(pair[0], "-c" | "-e")).map(|pair| pair[1]);
@@ -69,7 +74,10 @@ pub(super) fn may_name_write(word: &str) -> bool {
             word,
             "tee" | "touch" | "rm" | "unlink" | "mv" | "cp" | "ln" | "patch" | "apply" | "checkout" | "restore"
         )
-        || matches!(word, "-w" | "--write" | "curl" | "wget" | "open")
+        || matches!(
+            word,
+            "-w" | "--write" | "curl" | "wget" | "open" | "add" | "install" | "i" | "remove" | "uninstall" | "get"
+        )
         || word.ends_with("write_text")
         || word.ends_with("writeFileSync")
 }
@@ -107,6 +115,15 @@ impl Changes {
         }
     }
 
+    fn remove(&mut self, arguments: &[&str]) {
+        let is_recursive =
+            arguments.iter().any(|word| word.starts_with('-') && word.contains(['r', 'R']) && *word != "--force");
+        for name in operands(arguments).filter(|name| !name.ends_with(".out") && !name.ends_with(".log")) {
+            let is_folder = is_recursive && !is_file(&paths::name(name).trim_start_matches('.'));
+            self.add(if is_folder { Effect::RemoveFolder } else { Effect::Remove }, [name].into_iter());
+        }
+    }
+
     fn transfer(&mut self, arguments: &[&str], moves: bool) {
         let names: Vec<&str> = operands(arguments).collect();
         let Some((target, sources)) = names.split_last() else { return };
@@ -116,7 +133,7 @@ impl Changes {
                 || (is_file(source) && !paths::name(target).contains('.'));
             let target = if is_folder { &format!("{target}/{}", paths::name(source)) } else { *target };
             self.add(Effect::Remove, [*source].into_iter().filter(|_| moves));
-            self.add(Effect::Write, [target].into_iter());
+            self.add(if moves { Effect::Write } else { Effect::Create }, [target].into_iter());
         }
     }
 
@@ -125,7 +142,7 @@ impl Changes {
         self.folder = paths::resolve(&self.folder, folder.unwrap_or_default());
         match arguments {
             ["mv", rest @ ..] => self.transfer(rest, true),
-            ["rm", rest @ ..] if !rest.contains(&"--cached") => self.add(Effect::Remove, operands(rest)),
+            ["rm", rest @ ..] if !rest.contains(&"--cached") => self.remove(rest),
             ["checkout", "--", rest @ ..] | ["checkout", "HEAD", "--", rest @ ..] => {
                 self.add(Effect::Restore, operands(rest))
             }
@@ -141,6 +158,23 @@ impl Changes {
         let lines = command.input.as_deref().unwrap_or_default().lines();
         self.add(Effect::Write, lines.filter_map(|line| line.strip_prefix("+++ b/")?.split('\t').next()));
     }
+}
+
+/// The manifest that a package manager adds a dependency to, unless flags send it to another package.
+fn manifest_edited(program: &str, arguments: &[&str]) -> Option<&'static str> {
+    let is_plain = arguments
+        .iter()
+        .all(|word| !word.starts_with('-') || matches!(*word, "-D" | "-d" | "--dev" | "--save-dev" | "-u"));
+    match (program, operands(arguments).take(2).collect::<Vec<_>>().as_slice()) {
+        ("cargo", ["add" | "remove", _]) => Some("Cargo.toml"),
+        ("uv", ["add" | "remove", _]) => Some("pyproject.toml"),
+        ("go", ["get", _]) => Some("go.mod"),
+        ("npm" | "pnpm" | "yarn" | "bun", ["add" | "install" | "i" | "remove" | "uninstall", _]) => {
+            Some("package.json")
+        }
+        _ => None,
+    }
+    .filter(|_| is_plain)
 }
 
 fn operands<'a>(arguments: &[&'a str]) -> impl Iterator<Item = &'a str> {
