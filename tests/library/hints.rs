@@ -50,6 +50,7 @@ fn unrelated_everyday_and_lucky_words_get_silence() {
     for prompt in [
         "Add a dark theme to the settings page.",
         "Can you clean this up and fix the tests?",
+        "Make it more robust and add a log.",
         "What does a quokka eat in winter on Rottnest Island?",
     ] {
         assert_eq!(ask(&home, "claude", "new", prompt), None, "{prompt}");

@@ -59,7 +59,13 @@ impl Evidence {
         // A long prompt, and a crowd of sessions, each have more chances of a coincidence.
         let chances =
             4.0 * (self.query / USUAL_QUERY).max(1.0).ln() + 0.5 * (self.rivals as f32 / USUAL_RIVALS).max(1.0).ln();
-        let odds = 2.4 + self.fit() - 1.2 * level(self.unseen) + wording - chances;
+        // Everyday words prove nothing, and one rare word may be luck.
+        let luck = match self.matched.len() {
+            0 => 10.0,
+            1 if !self.refers_back => 2.0,
+            _ => 0.0,
+        };
+        let odds = 2.4 + self.fit() - 1.2 * level(self.unseen) + wording - chances - luck;
         1.0 / (1.0 + f64::from(-odds).exp())
     }
 

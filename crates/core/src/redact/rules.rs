@@ -341,7 +341,8 @@ fn looks_random(value: &str) -> bool {
 
 /// Whether the next word, past "is" and the like, is more than lower-case letters.
 fn precedes_value(rest: &[u8]) -> bool {
-    let mut words = rest.strip_prefix(b" ").unwrap_or_default().split(|&byte| byte == b' ').take(8);
+    let mut words =
+        rest[..rest.len().min(128)].strip_prefix(b" ").unwrap_or_default().split(|&byte| byte == b' ').take(8);
     let value =
         words.find(|word| ![&b""[..], b"is", b"was", b"to"].iter().any(|filler| word.eq_ignore_ascii_case(filler)));
     value.is_some_and(|value| {

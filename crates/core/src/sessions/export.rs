@@ -94,7 +94,7 @@ impl Sessions {
 
     /// A session's milestones and pauses, oldest first, and last the checkpoint that is furthest along.
     fn worth_exporting(&self, entry: &Entry<'_>) -> (Vec<Saved>, Vec<Error>) {
-        let state = match self.state_of(entry) {
+        let state = match self.state_with(entry, &mut ()) {
             Ok(state) if is_unread(&state) => return (Vec::new(), vec![entry.not_understood(1)]),
             Ok(state) => state,
             Err(error) => return (Vec::new(), vec![error]),

@@ -201,7 +201,12 @@ impl Sessions {
 
     /// A session's state for a list: its transcript's, or its checkpoint's where the transcript has been emptied.
     pub(crate) fn state_of(&self, entry: &Entry<'_>) -> Result<WorkState> {
-        let live = self.read(entry, None, &mut Glance, &[]).map(|reading| reading.state);
+        self.state_with(entry, &mut Glance)
+    }
+
+    /// Like [`Sessions::state_of`], in as much depth as `tap` asks for.
+    pub(super) fn state_with(&self, entry: &Entry<'_>, tap: &mut dyn Tap) -> Result<WorkState> {
+        let live = self.read(entry, None, tap, &[]).map(|reading| reading.state);
         self.stand_in(&entry.key, &live).map_or(live, Ok)
     }
 
