@@ -35,10 +35,12 @@ pub(super) enum Field {
     User,
     /// A reply that ended a turn, or a plan.
     Agent,
-    /// Words on the way, pasted documents, summaries and reports.
+    /// Words on the way, and pasted material.
     Passing,
     Path,
     Error,
+    /// Summaries and subagents' reports.
+    SecondHand,
 }
 
 /// A passage's row: project, session, number and field, from the high bits down. So one project is one range of
@@ -62,7 +64,7 @@ impl Row {
     }
 
     pub fn field(self) -> Field {
-        [Field::Headline, Field::User, Field::Agent, Field::Passing, Field::Path, Field::Error]
+        [Field::Headline, Field::User, Field::Agent, Field::Passing, Field::Path, Field::Error, Field::SecondHand]
             .get(self.0 as usize & 7)
             .copied()
             .unwrap_or(Field::Passing)

@@ -65,7 +65,7 @@ impl Evidence {
             1 if !self.refers_back => 2.0,
             _ => 0.0,
         };
-        let odds = 2.4 + self.fit() - 1.2 * level(self.unseen) + wording - chances - luck;
+        let odds = 1.6 + self.fit() - 1.2 * level(self.unseen) + wording - chances - luck;
         1.0 / (1.0 + f64::from(-odds).exp())
     }
 
@@ -74,7 +74,7 @@ impl Evidence {
         let level = |amount: f32| (0.3 + amount).ln();
         let found = 2.8 * level(self.amount) + 2.3 * level(self.prominence) + 4.5 * level(self.nearness);
         found + 1.7 * self.nearness / self.query.max(f32::EPSILON)
-            - 1.15 * (self.size.clamp(1, MAX_DILUTION) as f32).ln()
+            - 0.9 * (self.size.clamp(1, MAX_DILUTION) as f32).ln()
     }
 }
 
@@ -153,13 +153,12 @@ impl<'a> Ranking<'a> {
         for (term, is_there) in telling {
             if is_there { &mut evidence.matched } else { &mut evidence.missing }.push(term.written.clone());
         }
-        let Some((best, _)) = passages.into_iter().max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.cmp(&a.0))) else {
-            return Ok(Default::default());
-        };
-        self.index
-            .database
-            .prepare_cached("SELECT text, turn FROM passages WHERE id = ?1")?
-            .query_row([best.0], |row| row.try_into())
+        let mut ranked: Vec<(Row, f32)> = passages.into_iter().collect();
+        ranked.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        let mut statement = self.index.database.prepare_cached("SELECT text, turn FROM passages WHERE id = ?1")?;
+        let mut texts =
+            ranked.iter().map(|(row, _)| statement.query_row([row.0], |row| <(String, u32)>::try_from(row)));
+        texts.find(|passage| !passage.as_ref().is_ok_and(|(text, _)| text.is_empty())).unwrap_or(Ok((String::new(), 1)))
     }
 }
 
@@ -254,7 +253,7 @@ fn strength(rows: &[Row], size: u32) -> f32 {
         Field::User => 2.0,
         Field::Path | Field::Error => 1.5,
         Field::Agent => 1.0,
-        Field::Passing => 0.5,
+        Field::Passing | Field::SecondHand => 0.5,
     };
     let uses: f32 = rows.iter().map(worth).sum();
     uses / (uses + 0.6 + size.min(MAX_DILUTION) as f32 / 20.0)
@@ -263,7 +262,7 @@ fn strength(rows: &[Row], size: u32) -> f32 {
 /// How much it says that words share this passage.
 fn closeness(row: Row) -> f32 {
     match row.field() {
-        Field::Passing => 0.7,
+        Field::Passing | Field::SecondHand => 0.7,
         Field::Agent => 0.9,
         _ => 1.0,
     }

@@ -23,8 +23,7 @@ const BATCH: usize = 256;
 const HURRIED_BATCH: usize = 24;
 /// With more events than this, reading a session again takes long enough to be worth a bookmark.
 const COSTLY_EVENTS: u64 = 4000;
-const MAX_MESSAGE: usize = 12 << 10;
-const MAX_SECOND_HAND: usize = 800;
+const MAX_MESSAGE: usize = 24 << 10;
 
 /// What an update of the index did.
 #[derive(Debug, Default, Serialize)]
@@ -221,7 +220,8 @@ fn indexable(turn: u32, field: Field, text: String) -> Indexable {
             terms.push(' ');
         }
     });
-    Indexable { turn, field, text, terms }
+    // Second-hand text is a third of all text and is never quoted, so only its terms are kept.
+    Indexable { turn, field, text: if field == Field::SecondHand { String::new() } else { text }, terms }
 }
 
 #[derive(Default)]
@@ -239,18 +239,17 @@ impl Tap for Collector {
             distill::Entry::Said(PassageKind::Prompt) if prose::is_document(words) => Field::Agent,
             distill::Entry::Said(kind) if kind.is_users() => Field::User,
             distill::Entry::Said(PassageKind::Reply | PassageKind::Plan) if words.len() > 200 => Field::Agent,
+            distill::Entry::Said(PassageKind::Report | PassageKind::Summary) => Field::SecondHand,
             distill::Entry::Changed => Field::Path,
             distill::Entry::Failure => Field::Error,
             _ => Field::Passing,
         };
-        let max = match entry {
-            distill::Entry::Said(PassageKind::Report | PassageKind::Summary) => MAX_SECOND_HAND,
-            _ => MAX_MESSAGE,
-        };
         // Past its first two paragraphs, a prompt is mostly pasted material.
         let field_of = |at: usize| if field == Field::User && at > 1 { Field::Passing } else { field };
         self.passages.extend(
-            chunks(&text::ends(words, max)).enumerate().map(|(at, chunk)| (turn, field_of(at), chunk.to_owned())),
+            chunks(&text::ends(words, MAX_MESSAGE))
+                .enumerate()
+                .map(|(at, chunk)| (turn, field_of(at), chunk.to_owned())),
         );
     }
 

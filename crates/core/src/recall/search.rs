@@ -136,7 +136,11 @@ impl Index {
                     .filter(|card| (wanted.session)(card) && !is_copy(card))
                 {
                     let (passage, turn) = ranking.explain(session, &mut evidence)?;
-                    let passage = highlighter.excerpt(&clean(&passage), PASSAGE_CHARS);
+                    let passage = if passage.is_empty() {
+                        "(in a subagent's report or a summary)".to_owned()
+                    } else {
+                        highlighter.excerpt(&clean(&passage), PASSAGE_CHARS)
+                    };
                     matches.push(Match { candidate, passage, turn, confidence: evidence.confidence(), evidence });
                 }
             }
