@@ -9,7 +9,6 @@ mod faults;
 mod forgetting;
 mod format;
 mod handoffs;
-mod handoffs;
 mod hints;
 mod hooks;
 mod listing;
