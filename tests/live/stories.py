@@ -1,5 +1,6 @@
 """What a user should see, in the real runtimes. The model is scripted, so each story checks what it was sent."""
 
+import html
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -39,8 +40,8 @@ def work(runtime: Runtime) -> None:
 
 
 def frames(request: str) -> list[str]:
-    """Our blocks in what the model was sent."""
-    return re.findall(r"<token-optimizer[ >].*?</token-optimizer>", request, re.DOTALL)
+    """Our blocks in what the model was sent. OpenCode 2 escapes an instruction entry."""
+    return re.findall(r"<token-optimizer[ >].*?</token-optimizer>", html.unescape(request), re.DOTALL)
 
 
 def briefs(request: str) -> int:
