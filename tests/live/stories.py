@@ -19,6 +19,7 @@ QUESTION = "back to the oauth token refresh backoff work, what is left?"
 # Words of the work that no later prompt repeats.
 GOAL_WORDS, DECISION_WORDS = "when the upstream times out", "full jitter"
 SKILL = "token-optimizer-sessions"
+REFUSAL = "sessions are private"
 EVENT_SECONDS = 15
 
 
@@ -100,6 +101,26 @@ def auto_compaction(runtime: Runtime) -> None:
         assert briefs(runtime.turn("And then?", Reply("Still on it."))[0]) <= 1
 
 
+def one_shot(runtime: Runtime) -> None:
+    """A run that exits as soon as it has answered still leaves a checkpoint."""
+    set_up(runtime)
+    runtime.model.aside = runtime.aside
+    runtime.model.queue.extend([Reply(call=runtime.shell("touch backoff.py")), Reply(DECISION)])
+    runtime.scene.run(*runtime.one_shot, stdin=GOAL)
+    assert triggers(runtime) == {"stop"}
+
+
+def delegation(runtime: Runtime) -> None:
+    """A checkpoint is saved before work is handed to a subagent."""
+    set_up(runtime)
+    with runtime.running():
+        work(runtime)
+        # The subagent and its parent take the default reply, in whatever order they ask.
+        runtime.model.queue.append(Reply(call=runtime.delegate("List the callers of refresh_token.")))
+        runtime.prompt("Have a subagent list the callers.")
+        wait(lambda: "delegation" in triggers(runtime), "the checkpoint", EVENT_SECONDS)
+
+
 def broken_binary(runtime: Runtime) -> None:
     """With our program printing rubbish, and then gone, prompts still reach the model."""
     set_up(runtime)
@@ -171,14 +192,14 @@ def stranger(first: Runtime, gateway: OpenClaw) -> None:
     set_up(first, gateway)
     with first.running():
         work(first)
-    commands = ("continue-last", "resume-lean", "search oauth", "list-checkpoints --all", "export")
-    pry = Reply(call=gateway.shell("; ".join(f"token-optimizer {command}" for command in commands) + "; echo ran-$?"))
+    commands = ("continue-last", "resume-lean", "search oauth", "list-checkpoints --all")
+    pry = Reply(call=gateway.shell("; ".join(f"token-optimizer {command}" for command in commands)))
     with gateway.running():
 
         def strangers_get_nothing() -> None:
             for group in (None, "g42"):
                 sent = gateway.turn(QUESTION, pry, Reply("No."), send=partial(gateway.chat, group=group))
-                assert re.search(r"ran-\d", sent[1]), "the agent did not run the commands"
+                assert sent[1].count(REFUSAL) - sent[0].count(REFUSAL) == len(commands)
                 assert not any(words in sent[1] for words in (GOAL_WORDS, DECISION_WORDS, "<token-optimizer"))
 
         strangers_get_nothing()
@@ -198,6 +219,8 @@ CASTS: dict[Callable[..., None], Sequence[tuple[type[Runtime], ...]]] = {
     install: ALONE,
     compaction: ALONE,
     auto_compaction: ALONE,
+    one_shot: [(kind,) for kind in ALL if kind.one_shot],
+    delegation: ALONE,
     broken_binary: ALONE,
     handover: PAIRS,
     claim: PAIRS,

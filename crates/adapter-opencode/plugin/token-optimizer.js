@@ -92,6 +92,9 @@ async function setup(ctx) {
   await ctx.session.hook("prompt", quiet(onPrompt));
   await ctx.session.hook("compaction", quiet(onCompaction));
   await ctx.tool.hook("execute.before", quiet(onTool));
+  // Unlike the events below this one is awaited, so it is not lost when `opencode run` exits at once.
+  const onIdle = ({ sessionID }) => tell("experimental.idle", sessionID);
+  await quiet(() => ctx.session.hook("experimental.idle", quiet(onIdle)))();
 
   const stopped = new AbortController();
   void quiet(async () => {

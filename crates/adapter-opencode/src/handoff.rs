@@ -74,7 +74,7 @@ fn event(name: &str, input: &Value) -> Option<HookEvent> {
             let typed = text(input, "/prompt");
             HookEvent::Prompt { text: typed.unwrap_or_default().to_owned(), human: typed.is_some() }
         }
-        "session.idle" | "session.execution.succeeded" => HookEvent::TurnEnd { last_reply: None },
+        "session.idle" | "experimental.idle" | "session.execution.succeeded" => HookEvent::TurnEnd { last_reply: None },
         "session.error" | "session.execution.failed" => failure(&input["error"]),
         "session.execution.interrupted" => HookEvent::Interrupted,
         "experimental.session.compacting" | "compaction" => HookEvent::BeforeCompaction,
@@ -130,6 +130,7 @@ mod tests {
             ("tool.execute.before", json!({}), BeforeDelegation, false),
             ("session.deleted", json!({}), Deleted, false),
             ("prompt", json!({"prompt": "go"}), typed(), true),
+            ("experimental.idle", json!({}), TurnEnd { last_reply: None }, false),
             ("session.execution.succeeded", json!({}), TurnEnd { last_reply: None }, false),
             ("session.execution.failed", new_limit, limit(), false),
             ("session.execution.interrupted", json!({}), Interrupted, false),

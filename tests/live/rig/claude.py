@@ -56,6 +56,9 @@ class Claude(Runtime):
     def shell(self, command: str) -> Call:
         return "Bash", {"command": command}
 
+    def delegate(self, task: str) -> Call:
+        return "Agent", {"description": "A task", "prompt": task, "run_in_background": False}
+
     def mcp(self, tool: str) -> list[Reply]:
         name = f"mcp__token-optimizer__{tool}"
         return [Reply(call=("ToolSearch", {"query": f"select:{name}"})), Reply(call=(name, {}))]

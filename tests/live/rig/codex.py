@@ -44,6 +44,7 @@ stream_max_retries = 0
 
 class Codex(Runtime):
     install = name = "codex"
+    one_shot = ("codex", "exec", "-")
     full = 255_000
 
     def configure(self) -> None:
@@ -91,6 +92,9 @@ class Codex(Runtime):
 
     def shell(self, command: str) -> Call:
         return _script("exec_command", {"cmd": command})
+
+    def delegate(self, task: str) -> Call:
+        return "collaboration.spawn_agent", {"task_name": "task", "message": task}
 
     def mcp(self, tool: str) -> list[Reply]:
         return [Reply(call=_script(f"mcp__token_optimizer__{tool}", {}))]

@@ -111,6 +111,9 @@ class OpenClaw(Runtime):
     def shell(self, command: str) -> Call:
         return "exec", {"command": command}
 
+    def delegate(self, task: str) -> Call:
+        return "tool_call", {"id": "sessions_spawn", "args": {"task": task}}
+
     def call(self, method: str, **params: object) -> Json:
         options = ("--json", "--params", json.dumps(params), "--timeout", str(TIMEOUT_SECONDS * 1000))
         return dict(json.loads(self.scene.run("openclaw", "gateway", "call", method, *options)))

@@ -8,7 +8,7 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 from . import model
 from .runtime import SUMMARY, Runtime
@@ -24,6 +24,7 @@ EVENT_GRACE_SECONDS = 2  # OpenCode does not wait for its event hooks.
 
 class OpenCode(Runtime):
     install = name = "opencode"
+    one_shot: ClassVar[tuple[str, ...]] = ("opencode", "run")
 
     def configure(self) -> None:
         """Settings travel in the environment, which OpenCode merges over any config files."""
@@ -79,12 +80,16 @@ class OpenCode(Runtime):
     def shell(self, command: str) -> Call:
         return "bash", {"command": command, "description": "Run a command"}
 
+    def delegate(self, task: str) -> Call:
+        return "task", {"subagent_type": "general", "description": "A task", "prompt": task}
+
     def mcp(self, tool: str) -> list[Reply]:
         return [Reply(call=(f"token-optimizer_{tool}", {}))]
 
 
 class OpenCode2(OpenCode):
     install = "opencode2"
+    one_shot = ("opencode", "run", "--standalone")
 
     def new_session(self) -> None:
         self.session = post("/api/session", {"location": {"directory": str(PROJECT)}})["data"]["id"]
@@ -100,6 +105,9 @@ class OpenCode2(OpenCode):
 
     def mcp(self, tool: str) -> list[Reply]:
         return [Reply(call=("execute", {"code": f'return await tools["token-optimizer"].{tool}({{}})'}))]
+
+    def delegate(self, task: str) -> Call:
+        return "subagent", {"agent": "general", "description": "A task", "prompt": task}
 
     def _run(self, action: str, body: Json) -> None:
         post(f"/api/session/{self.session}/{action}", body)

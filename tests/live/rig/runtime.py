@@ -19,6 +19,8 @@ class Runtime(ABC):
     # Its folder under RUNTIMES_DIR, and its name as a program and to token-optimizer.
     install: ClassVar[str]
     name: ClassVar[str]
+    # The command that takes one prompt on standard input and exits, where `prompt` works another way.
+    one_shot: ClassVar[tuple[str, ...]] = ()
     # A context size at which it compacts by itself.
     full: ClassVar[int] = 196_000
 
@@ -80,6 +82,9 @@ class Runtime(ABC):
 
     @abstractmethod
     def shell(self, command: str) -> Call: ...
+
+    @abstractmethod
+    def delegate(self, task: str) -> Call: ...
 
     def mcp(self, tool: str) -> list[Reply]:
         """The replies by which the model calls one of our MCP tools without arguments."""

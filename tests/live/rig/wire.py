@@ -61,8 +61,12 @@ def responses(reply: Reply) -> Response:
         phase = "commentary" if reply.call else "final_answer"
         items.append({"type": "message", "id": _id("msg"), "role": "assistant", "phase": phase, "content": content})
     if reply.call:
-        name, arguments = reply.call
-        items.append({"type": "custom_tool_call", "id": _id("ctc"), "call_id": _id("call"), "name": name, **arguments})
+        namespace, _, name = reply.call[0].rpartition(".")
+        call, arguments = {"id": _id("item"), "call_id": _id("call"), "name": name}, reply.call[1]
+        if namespace:
+            items.append({"type": "function_call", **call, "namespace": namespace, "arguments": json.dumps(arguments)})
+        else:
+            items.append({"type": "custom_tool_call", **call, **arguments})
     usage = {"input_tokens": reply.input_tokens, "output_tokens": 50, "total_tokens": reply.input_tokens + 50}
     response = {"id": _id("resp")}
     return _stream(

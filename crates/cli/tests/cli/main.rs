@@ -9,6 +9,7 @@ mod loops;
 mod mcp;
 mod picker;
 mod sample;
+mod setup;
 mod support;
 mod transfer;
 mod usage;
