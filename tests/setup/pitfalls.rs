@@ -128,6 +128,23 @@ fn an_empty_allow_list_is_not_made_to_shut_out_other_plugins() {
 }
 
 #[test]
+fn an_included_section_is_edited_in_its_own_file() {
+    let home = Home::new();
+    let config = "{plugins: {$include: './conf/plugins.json5'}}";
+    home.write(OPENCLAW, config);
+    home.write(".openclaw/conf/plugins.json5", "{allow: ['a'], entries: {$include: 'entries.json5'}}");
+    home.write(".openclaw/conf/entries.json5", "{}");
+    let before = home.tree();
+    home.install("openclaw");
+    assert_eq!(home.read(OPENCLAW), config);
+    assert_eq!(home.json(".openclaw/conf/plugins.json5")["allow"], json!(["a", "token-optimizer"]));
+    assert_eq!(home.json(".openclaw/conf/entries.json5")["token-optimizer"]["enabled"], true);
+    assert_eq!(home.status("openclaw").trusted, Some(true));
+    home.uninstall("openclaw");
+    assert_eq!(home.tree(), before);
+}
+
+#[test]
 fn installing_again_repairs_older_entries_where_they_are() {
     let home = Home::new();
     let hook = |command| json!({"type": "command", "command": command});

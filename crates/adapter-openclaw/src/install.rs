@@ -17,6 +17,8 @@ impl OpenClaw {
         let file = |name: &str, what, text: &str| Item::new(folder.join(name), what, Content::File(text.to_owned()));
         // Without this permission the plugin loads, but is told of no turn.
         let entry = json!({"enabled": true, "hooks": {"allowConversationAccess": true}});
+        let (entries_file, entries) = self.locate(&["plugins", "entries"], 2);
+        let (allow_file, allow) = self.locate(&["plugins", "allow"], 1);
         let verb = if goal == Goal::Uninstall { "unload" } else { "load" };
         Installation {
             items: vec![
@@ -24,21 +26,21 @@ impl OpenClaw {
                 file("package.json", "the plugin's package file", include_str!("../plugin/package.json")),
                 file("openclaw.plugin.json", "the plugin's manifest", include_str!("../plugin/openclaw.plugin.json")),
                 Item::skill(&folder.join("skills")),
-                Item::new(self.config_file(), CONSENT, Content::JsonMember(&["plugins", "entries"], entry)),
-                Item::new(
-                    self.config_file(),
-                    "its name in plugins.allow",
-                    Content::JsonAllowList(&["plugins", "allow"]),
-                ),
+                Item::new(entries_file, CONSENT, Content::JsonMember(entries, entry)),
+                Item::new(allow_file, "its name in plugins.allow", Content::JsonAllowList(allow)),
             ],
             steps: vec![format!("Restart the gateway to {verb} the plugin: openclaw gateway restart")],
         }
     }
 
     pub(crate) fn plugin_health(&self) -> Health {
-        let path = self.config_file();
-        let Ok(config) = read_json(&path) else { return Health::default() };
-        let (plugins, entry) = (&config["plugins"], &config["plugins"]["entries"][NAME]);
+        let setting = |path| {
+            let (file, inside) = self.locate(path, path.len());
+            let value = read_json(&file).map(|config| inside.iter().fold(&config, |value, key| &value[key]).clone());
+            (file, value.unwrap_or_default())
+        };
+        let ((path, plugins), (_, entries)) = (setting(&["plugins"]), setting(&["plugins", "entries"]));
+        let entry = &entries[NAME];
         let denied = plugins["deny"].as_array().is_some_and(|names| names.contains(&Value::from(NAME)));
         let turn_on = |key: &str| format!("openclaw config set plugins.{key} true");
         let obstacles = [
@@ -55,6 +57,22 @@ impl OpenClaw {
             trusted: Some(entry["enabled"] != false && entry["hooks"]["allowConversationAccess"] == true),
             repairs: present.map(|(_, message, fix)| Repair::error(message, fix)).collect(),
         }
+    }
+
+    /// The file that holds the setting at `path`, and the path inside it, where any of the first `depth` sections is
+    /// nothing but an `$include`. A key put beside that would stop OpenClaw from saving the section itself.
+    fn locate(&self, path: &'static [&'static str], depth: usize) -> (PathBuf, &'static [&'static str]) {
+        let (mut file, mut start) = (self.config_file(), 0);
+        for end in 1..=depth {
+            let config = read_json(&file).unwrap_or_default();
+            let section = path[start..end].iter().fold(&config, |value, key| &value[key]);
+            let alone = section.as_object().is_some_and(|keys| keys.len() == 1);
+            if let Some(included) = section["$include"].as_str().filter(|_| alone) {
+                file.pop();
+                (file, start) = (file.join(included).components().collect(), end);
+            }
+        }
+        (file, &path[start..])
     }
 
     fn config_file(&self) -> PathBuf {
