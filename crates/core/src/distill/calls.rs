@@ -12,6 +12,8 @@ use crate::source::hash;
 use crate::{Action, Check, Ending, Outcome, Output, Passage, PassageKind, Todo, TodoStatus, Verdict, WorkState, text};
 
 const MAX_WAITING: usize = 64;
+const MAX_SCRIPTS: usize = 4096;
+const MAX_REMEMBERED_STEPS: usize = 8;
 const MAX_READS: usize = 512;
 const MAX_TODOS: usize = 100;
 const MAX_TODO_CHARS: usize = 240;
@@ -49,6 +51,24 @@ enum Request {
     Todo { id: String, text: Option<String>, status: Option<TodoStatus> },
     RemoveTodo(String),
     MalformedTodos,
+}
+
+/// The scripts that have been parsed in this reading. A long session runs the same checks over and over.
+#[derive(Default)]
+pub(super) struct Scripts(foldhash::HashMap<[u64; 3], Script>);
+
+impl Scripts {
+    fn parse(&mut self, source: &str, folder: &str, home: &str) -> Script {
+        if self.0.len() >= MAX_SCRIPTS {
+            self.0.clear();
+        }
+        let key = [source, folder, home].map(|text| hash(text.as_bytes()));
+        let script = self.0.get(&key).cloned().unwrap_or_else(|| Script::parse(source, folder, home));
+        if script.steps.len() <= MAX_REMEMBERED_STEPS {
+            self.0.entry(key).or_insert_with(|| script.clone());
+        }
+        script
+    }
 }
 
 impl Calls {
@@ -141,7 +161,7 @@ impl Distiller<'_> {
                 let folder = cwd.map_or_else(|| place.resolve(""), path);
                 let script = match place.home() {
                     Some(home) if self.tap.is_glance() => Script::glance(command, &folder, home),
-                    home => Script::parse(command, &folder, home.unwrap_or(&folder)),
+                    home => self.scripts.parse(command, &folder, home.unwrap_or(&folder)),
                 };
                 script.folders.iter().chain([&folder]).for_each(|folder| place.visit(folder));
                 Request::Run(script)

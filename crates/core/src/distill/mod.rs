@@ -111,12 +111,13 @@ pub(crate) struct Distiller<'t> {
     /// The fold as it was at the cursor, once events beyond the cursor have begun.
     settled: Option<Fold>,
     in_subagent: bool,
+    scripts: calls::Scripts,
     tap: &'t mut dyn Tap,
 }
 
 impl<'t> Distiller<'t> {
     pub fn new(fold: Fold, tap: &'t mut dyn Tap) -> Self {
-        Self { fold, settled: None, in_subagent: false, tap }
+        Self { fold, settled: None, in_subagent: false, scripts: calls::Scripts::default(), tap }
     }
 
     /// Adds events that a hook reports and the transcript may not hold yet.

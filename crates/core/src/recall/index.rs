@@ -164,6 +164,8 @@ impl Index {
         let connect = || {
             let mut database = Connection::open(path)?;
             database.busy_timeout(patience)?;
+            // Otherwise each new search term has its statement compiled again.
+            database.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
             database.execute_batch("PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY")?;
             let is_new = |database: &Connection| {
                 database.query_row("PRAGMA schema_version", [], |row| row.get(0)).map(|version: i64| version == 0)

@@ -78,11 +78,16 @@ pub(super) fn is_function_word(folded: &str) -> bool {
 
 /// Only the words that could have this stem are stemmed: doing them all would cost a hook more than its search.
 pub(super) fn is_common(term: &str) -> bool {
-    let start = &term[..term.floor_char_boundary(2)];
-    term.contains(|c| PARTICLES.contains(c))
-        || COMMON_WORDS
-            .split(' ')
-            .any(|word| word == term || (!start.is_empty() && word.starts_with(start) && stem(word) == term))
+    // A stem may end in other letters than its word, but not in more than the last two.
+    let start = &term
+        [..term.floor_char_boundary(term.len().saturating_sub(2).max(if term.is_ascii() { 2 } else { term.len() }))];
+    let starts = COMMON_WORDS
+        .match_indices(start)
+        .map(|(at, _)| at)
+        .filter(|&at| at == 0 || COMMON_WORDS.as_bytes()[at - 1] == b' ');
+    let mut words = starts.filter_map(|at| COMMON_WORDS[at..].split(' ').next());
+    (!term.is_ascii() && term.contains(|c| PARTICLES.contains(c)))
+        || words.any(|word| word == term || stem(word) == term)
 }
 
 /// Whether `written` is one slip of the finger away from a word that says little.
@@ -95,4 +100,16 @@ pub(super) fn is_misspelt_common(written: &str) -> bool {
             && strsim::osa_distance(word, &folded) == 1
     };
     FUNCTION_WORDS.split(' ').chain(COMMON_WORDS.split(' ')).any(is_near)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_listed_word_is_found_by_its_stem() {
+        let missed: Vec<&str> = COMMON_WORDS.split(' ').filter(|word| !is_common(&stem(word))).collect();
+        assert_eq!(missed, [""; 0]);
+        assert!(!is_common(&stem("jitter")) && !is_common("ab"));
+    }
 }

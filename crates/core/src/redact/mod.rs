@@ -4,7 +4,8 @@ mod rules;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Regex, RegexBuilder};
@@ -97,16 +98,9 @@ fn without_secrets(text: &str) -> Option<String> {
 
 /// A rule's pattern is compiled and run only when one of its anchors is in the text.
 fn find_secrets(text: &str) -> Vec<Range<usize>> {
-    static ANCHORS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
-        let pairs = RULES.iter().enumerate().flat_map(|(rule, r)| r.anchors.iter().map(move |&anchor| (anchor, rule)));
-        let (anchors, owners): (Vec<_>, _) = pairs.unzip();
-        let mut builder = AhoCorasick::builder();
-        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).prefilter(false);
-        (builder.build(anchors).expect("built-in anchors are valid"), owners)
-    });
     static PATTERNS: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
-    let (anchors, owners) = &*ANCHORS;
+    let (anchors, owners) = anchors(text.len());
     let mut due = [false; RULES.len()];
     for found in anchors.find_overlapping_iter(text) {
         let rule = owners[found.pattern()];
@@ -128,6 +122,24 @@ fn find_secrets(text: &str) -> Vec<Range<usize>> {
         }
     }
     secrets
+}
+
+/// A matcher of every anchor, and the rule of each. The faster kind takes longer to build than a prompt's hook spends
+/// in it, so it is built only once there has been much text.
+fn anchors(bytes: usize) -> &'static (AhoCorasick, Vec<usize>) {
+    const MUCH_TEXT: usize = 32 << 10;
+    static MATCHERS: [OnceLock<(AhoCorasick, Vec<usize>)>; 2] = [const { OnceLock::new() }; 2];
+    static SEEN: AtomicUsize = AtomicUsize::new(0);
+
+    let is_much = MATCHERS[1].get().is_some() || SEEN.fetch_add(bytes, Ordering::Relaxed) + bytes > MUCH_TEXT;
+    MATCHERS[usize::from(is_much)].get_or_init(|| {
+        let pairs = RULES.iter().enumerate().flat_map(|(rule, r)| r.anchors.iter().map(move |&anchor| (anchor, rule)));
+        let (anchors, owners): (Vec<_>, _) = pairs.unzip();
+        let kind = if is_much { AhoCorasickKind::DFA } else { AhoCorasickKind::NoncontiguousNFA };
+        let matcher =
+            AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(kind)).prefilter(false).build(anchors);
+        (matcher.expect("built-in anchors are valid"), owners)
+    })
 }
 
 fn without_frames(text: &str) -> Option<String> {

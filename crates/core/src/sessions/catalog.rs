@@ -154,7 +154,7 @@ impl Sessions {
         }
         if state.repository.is_none() {
             // Once the folder has moved, only a checkpoint still knows what it was.
-            let saved = || self.checkpoints().latest(&entry.key, &mut Vec::new())?.state.repository;
+            let saved = || self.checkpoints().repository(&entry.key);
             state.repository =
                 if Path::new(&state.cwd).is_dir() { Project::of(&state.cwd).repository } else { saved() };
         }

@@ -203,8 +203,11 @@ impl Sessions {
     /// A checkpoint of `state`, with the checkout as it is now unless the state is an old one.
     pub(crate) fn capture(&self, entry: &Entry<'_>, mut state: WorkState, trigger: Trigger) -> Saved {
         let is_recent = trigger != Trigger::Transcript && self.env.now().duration_since(state.last_active) < RECENT;
+        let is_turn_end = trigger == Trigger::Stop;
         let git = if is_recent || trigger == Trigger::Pause {
             Git::at(&self.env, Path::new(&state.cwd)).and_then(|git| git.snapshot()).ok()
+        } else if is_turn_end && !Path::new(&state.cwd).is_dir() {
+            None
         } else {
             self.last_saved(&entry.key).ok().flatten().and_then(|saved| snapshot_for(&state, saved))
         };

@@ -18,7 +18,7 @@ pub(crate) enum Kind {
 
 /// Programs that are checks by themselves: kind, ecosystem, names.
 const TOOLS: [(Kind, &str, &[&str]); 10] = [
-    (Kind::Test, "python", &["pytest", "unittest", "tox", "nox"]),
+    (Kind::Test, "python", &["pytest", "unittest", "doctest", "tox", "nox"]),
     (Kind::Test, "js", &["jest", "vitest", "mocha", "ava"]),
     (Kind::Test, "ruby", &["rspec"]),
     (Kind::Test, "any", &["phpunit", "ctest", "bats", "gotestsum", "prove"]),
@@ -127,7 +127,7 @@ impl Subject {
             None if tool == "node" && has("--test") => (Kind::Test, "js", false),
             None if matches!(tool, "prettier" | "black") && has("--check") => (Kind::Lint, "any", false),
             None if tool.contains('.') && direct(tool).is_none() => {
-                (kind_of_task(tool, "", false).filter(|&kind| kind == Kind::Test)?, "any", false)
+                (kind_of_task(tool, "", false).filter(|&kind| kind != Kind::Build)?, "any", false)
             }
             None => direct(tool)?,
         };

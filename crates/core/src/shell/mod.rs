@@ -74,8 +74,8 @@ pub(crate) enum Effect {
 impl Script {
     /// The script starts in `folder`, in a session whose own folder is `home`.
     pub fn parse(source: &str, folder: &str, home: &str) -> Self {
-        let may_matter = !only_looks(source)
-            && (may_write(source) || has_word(source, |word| checks::may_name_check(word) || VERBS.contains(&word)));
+        let is_telling = |word: &str| VERBS.contains(&word) || checks::may_name_check(word);
+        let may_matter = !only_looks(source) && (has_word(source, is_telling) || may_write(source));
         let commands = if may_matter { script::commands(source, folder) } else { Vec::new() };
         let surveys =
             ["git status", "git diff --stat"].iter().any(|words| source.contains(words)) && !source.contains("cd ");
@@ -90,6 +90,12 @@ impl Script {
             let gated = command.conditional || rivals(0..at).any(|i| commands[i].chain == command.chain);
             let decisive = !command.masked
                 && rivals(0..commands.len()).all(|i| i == at || commands[i].masked || (is_check[i] && is_check[at]));
+            if parsed.folders.last() != Some(&command.folder) {
+                parsed.folders.push(clean(&command.folder).into_owned());
+            }
+            if effects.is_empty() {
+                continue;
+            }
             let program = clean(command.program()).into_owned();
             let words: Vec<&str> = command.words().skip(1).filter(|_| program == "git").collect();
             let place = paths::resolve(&command.folder, writes::git_arguments(&words).0.unwrap_or_default());
@@ -106,9 +112,6 @@ impl Script {
                 decisive,
                 gated,
             }));
-            if parsed.folders.last() != Some(&command.folder) {
-                parsed.folders.push(clean(&command.folder).into_owned());
-            }
         }
         parsed.steps.truncate(MAX_STEPS);
         parsed

@@ -72,6 +72,21 @@ impl Checkpoints {
             .max_by_key(|saved| (saved.state.is_real(), saved.state.last_active, saved.state.turns, saved.created))
     }
 
+    /// The repository that the session's newest checkpoint names. Nothing else of the file is decoded.
+    pub fn repository(&self, session: &SessionKey) -> Option<String> {
+        #[derive(serde::Deserialize)]
+        struct File {
+            state: State,
+        }
+        #[derive(serde::Deserialize)]
+        struct State {
+            repository: Option<String>,
+        }
+        let read = |path: &PathBuf| crate::source::parse::<File>(&files::read_text(path).ok()??);
+        let repository = self.files(session, &mut Vec::new()).iter().find_map(read)?.state.repository?;
+        Some(crate::redact::clean_line(&repository, 400))
+    }
+
     /// Writes a checkpoint and gives its file. An empty state is never written, and a trivial one never after a good one.
     pub fn save(&self, saved: &Saved) -> Result<Option<PathBuf>> {
         self.write(saved, matches!(saved.trigger, Trigger::Stop | Trigger::Transcript))
