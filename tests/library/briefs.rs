@@ -152,3 +152,52 @@ fn a_chain_across_runtimes_keeps_the_goal_and_the_rules_without_growing() {
     }
     assert!(sizes[38] <= sizes[2] && sizes[39] <= sizes[3], "{sizes:?}");
 }
+
+#[test]
+fn a_command_that_was_cut_off_is_named() {
+    let brief =
+        brief_after(|session| drop(session.call("Bash", json!({"command": "DB_PASSWORD=hunter2 ./migrate up"}))));
+    assert_has(&brief.context, &["./migrate up` had not returned"], &["hunter2"]);
+}
+
+#[test]
+fn a_plan_says_whether_it_was_approved() {
+    let plan = json!({"plan": "# Retry plan\n\n1. Add backoff\n2. Retry on timeouts"});
+    let approved =
+        brief_after(|session| _ = session.tool("ExitPlanMode", plan.clone(), "approved", false).reply("Starting."));
+    assert_has(&approved.context, &["Add backoff", "Retry on timeouts"], &["not approved"]);
+    let proposed = brief_after(|session| drop(session.call("ExitPlanMode", plan)));
+    assert_has(&proposed.context, &["Add backoff", "not approved"], &[]);
+}
+
+#[test]
+fn scratch_files_and_scratch_commits_are_not_the_sessions_work() {
+    let brief = brief_after(|session| {
+        session.run("cp a.py probe.py && echo 1 >> kept.txt", 0, "").run("rm probe.py; rm -rf old", 0, "");
+        session.run("cd /var/folders/x && git commit -m Probe", 0, "[main 1234567] Probe").reply("Done.");
+    });
+    let changed = brief.state.changed_files();
+    assert!(
+        changed.contains(&"kept.txt".to_owned()) && !changed.iter().any(|file| file == "probe.py" || file == "old")
+    );
+    assert_has(&brief.context, &["old (removed)"], &["Probe"]);
+}
+
+#[test]
+fn a_long_session_keeps_its_early_rule_and_names_its_current_work() {
+    let brief = brief_after(|session| {
+        session.prompt("Good. From now on never edit the vendored parser.").reply("Understood.");
+        for step in 0..120 {
+            let reply = format!("Step {step} is in. {}", "The retry helper was tidied once more. ".repeat(40));
+            session.work(&format!("Tidy the retry helper, step {step}."), "src/retry.py", &reply);
+        }
+        session.run("git commit -am Tidy", 0, "[main 1234567] Tidy").reply("Committed.");
+        session.work(
+            "Invoices print negative totals for refunded orders in Swedish.",
+            "src/invoice.py",
+            "Fixed the sign.",
+        );
+    });
+    assert!(brief.state.thinned > 0);
+    assert_has(&brief.context, &["Goal: Invoices print negative", "never edit the vendored parser", "Began with"], &[]);
+}

@@ -65,7 +65,7 @@ pub(super) enum Role {
     /// A whole line. It takes the place of the shorter one that it needs.
     Line,
     /// A sentence of this turn.
-    Quote { turn: u32, verbatim: bool, is_heading: bool, by_subagent: bool },
+    Quote { turn: u32, may_repeat: bool, is_heading: bool, by_subagent: bool },
 }
 
 #[derive(Default)]
@@ -120,8 +120,8 @@ impl Draft {
             let novelty = match item.role {
                 Role::Line => 1.0,
                 _ if quoted.contains(item.text.as_str()) => 0.0,
-                // A correction repeats most words of what it corrects.
-                Role::Quote { verbatim: true, .. } => item.words.novelty(&known).max(0.7),
+                // A correction repeats most words of what it corrects, and an answer those of its question.
+                Role::Quote { may_repeat: true, .. } => item.words.novelty(&known).max(0.7),
                 Role::Quote { .. } => item.words.novelty(&known),
             };
             let worth = item.worth * novelty.powf(0.8);

@@ -42,7 +42,8 @@ pub(super) fn add(draft: &mut Draft, state: &WorkState, max_chars: usize) {
                 is_listed: sentence.style != Style::Text || passage.kind.is_users(),
                 role: Role::Quote {
                     turn: passage.turn,
-                    verbatim: matches!(section, Section::Said | Section::Unfinished) && sentence.style != Style::Pasted,
+                    may_repeat: (section, index) == (Section::LastReply, 0)
+                        || (matches!(section, Section::Said | Section::Unfinished) && sentence.style != Style::Pasted),
                     is_heading: sentence.style == Style::Heading,
                     by_subagent: passage.kind == PassageKind::Report,
                 },

@@ -26,6 +26,8 @@ pub(super) struct Calls {
     waiting: VecDeque<Waiting>,
     /// The last plan, until it is approved.
     proposal: Option<Passage>,
+    /// The id and text of the latest command, while it has no result.
+    running: Option<(u64, String)>,
     /// For each file in the context, by the hash of its path: the size read, and whether it was edited since.
     reads: BTreeMap<u64, (usize, bool)>,
 }
@@ -87,6 +89,13 @@ impl Calls {
             state.passages.push(plan.clone());
             state.plan_unapproved = true;
         }
+        let is_silent =
+            |id: u64| self.waiting.iter().any(|call| call.id == id && call.silent_since == Some(state.turns));
+        if let Some((_, command)) =
+            self.running.as_ref().filter(|(id, _)| state.ending == Ending::MidTurn && is_silent(*id))
+        {
+            state.ending_detail = Some(format!("`{command}` had not returned"));
+        }
         let scripts = self
             .waiting
             .iter()
@@ -117,6 +126,10 @@ impl Distiller<'_> {
             self.demote_last_words();
             self.keep_working();
         }
+        if let Action::Run { command, .. } = action {
+            self.last_command.0 = hash(id.as_bytes());
+            command.clone_into(&mut self.last_command.1);
+        }
         if let Some(request) = self.understand(action) {
             self.wait(Waiting { id: hash(id.as_bytes()), silent_since: Some(self.fold.state.turns), request });
         }
@@ -134,6 +147,16 @@ impl Distiller<'_> {
     pub(super) fn tool(&mut self, action: Action<'_>, outcome: Outcome, output: Output<'_>) {
         let request = self.understand(action);
         self.conclude(request.as_ref(), outcome, output);
+    }
+
+    /// Moves the latest command into the fold, if it still has no result.
+    pub(super) fn note_running(&mut self) {
+        let (calls, (id, command)) = (&mut self.fold.calls, &self.last_command);
+        if calls.waiting.iter().any(|call| call.id == *id) {
+            calls.running = Some((*id, clean_line(command, 100)));
+        } else if !command.is_empty() {
+            calls.running = None;
+        }
     }
 
     fn wait(&mut self, call: Waiting) {

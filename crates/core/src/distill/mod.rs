@@ -112,12 +112,21 @@ pub(crate) struct Distiller<'t> {
     settled: Option<Fold>,
     in_subagent: bool,
     scripts: calls::Scripts,
+    /// The id and text of the latest command. It is redacted only if it turns out not to have returned.
+    last_command: (u64, String),
     tap: &'t mut dyn Tap,
 }
 
 impl<'t> Distiller<'t> {
     pub fn new(fold: Fold, tap: &'t mut dyn Tap) -> Self {
-        Self { fold, settled: None, in_subagent: false, scripts: calls::Scripts::default(), tap }
+        Self {
+            fold,
+            settled: None,
+            in_subagent: false,
+            scripts: calls::Scripts::default(),
+            last_command: Default::default(),
+            tap,
+        }
     }
 
     /// Adds events that a hook reports and the transcript may not hold yet.
@@ -130,7 +139,8 @@ impl<'t> Distiller<'t> {
     }
 
     /// The present state, and the fold that belongs with the adapter's cursor.
-    pub fn finish(self) -> (WorkState, Fold) {
+    pub fn finish(mut self) -> (WorkState, Fold) {
+        self.note_running();
         (self.fold.state(), self.settled.unwrap_or(self.fold))
     }
 
@@ -274,6 +284,7 @@ impl Sink for Distiller<'_> {
 
     fn restart(&mut self) {
         (self.fold, self.settled, self.in_subagent) = (Fold::default(), None, false);
+        self.last_command = Default::default();
         self.tap.restart();
     }
 
@@ -290,6 +301,7 @@ impl Sink for Distiller<'_> {
 
     fn provisional(&mut self) {
         if self.settled.is_none() {
+            self.note_running();
             self.settled = Some(self.fold.clone());
             self.tap.provisional();
         }

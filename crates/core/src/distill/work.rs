@@ -183,7 +183,9 @@ impl Distiller<'_> {
     fn remove(&mut self, path: &str, is_folder: bool) {
         self.change(path, true);
         let Fold { state, created, .. } = &mut self.fold;
-        let is_removed = |file: &ChangedFile| paths::inside(path, &file.path).is_some() || file.path == path;
+        let is_removed = |file: &ChangedFile| {
+            file.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
         state.files.retain(|file| !(is_removed(file) && created.contains(&file.path)));
         for file in state.files.iter_mut().filter(|file| is_removed(file)) {
             (file.removed, file.folder) = (true, is_folder && file.path == path && file.edits == 1);

@@ -1,19 +1,23 @@
 //! Passages as sentences, and what each sentence is worth to a successor.
 
+mod condense;
 mod cues;
 mod sentences;
 
+pub(crate) use condense::condense;
 pub(crate) use cues::{Cue, Cues};
 pub(crate) use sentences::{Sentence, Style, is_document, sentences};
 
 use crate::redact::REDACTED;
-use crate::{Passage, PassageKind, text};
+use crate::{PassageKind, text};
 
 /// What a sentence is worth by its own words and its place in its passage: about 1 for an ordinary one.
 pub(crate) fn merit(kind: PassageKind, sentence: &Sentence) -> f32 {
     let words = text::word_count(&sentence.text) + 2 * usize::from(sentence.cues.has(Cue::Specific));
     let substance = match words {
         0..=1 => 0.05,
+        // The steps of a plan are terse.
+        _ if kind == PassageKind::Plan && sentence.style == Style::Item => 1.0,
         2..=3 => 0.35,
         4..=5 => 0.7,
         _ => 1.0,
@@ -93,48 +97,4 @@ fn agents_merit(kind: PassageKind, sentence: &Sentence, place: f32, words: usize
         _ => 0.7,
     };
     (base + stated.min(2.0) + reasoned + under + stress) * style * narration
-}
-
-/// Cuts a passage down to its best sentences, perhaps to none.
-pub(crate) fn condense(passage: &mut Passage) {
-    let is_typed = passage.kind.is_users() && !is_document(&passage.text);
-    let (mut room, floor) = match passage.kind {
-        _ if is_typed => (900, 0.0),
-        PassageKind::Aside => (300, 1.1),
-        _ => (600, 0.8),
-    };
-    if !is_typed {
-        passage.text = promising_lines(passage);
-    }
-    let all = sentences(passage);
-    let mut ranked: Vec<(f32, usize)> =
-        all.iter().enumerate().map(|(at, sentence)| (merit(passage.kind, sentence), at)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut kept = vec![false; all.len()];
-    for &(_, at) in ranked.iter().filter(|&&(merit, at)| merit >= floor && all[at].style != Style::Pasted) {
-        if let Some(left) = usize::checked_sub(room, all[at].text.len()) {
-            (room, kept[at]) = (left, true);
-            all[at].lead.into_iter().for_each(|lead| kept[lead] = true);
-        }
-    }
-    let lines: Vec<&str> =
-        all.iter().zip(kept).filter(|(_, kept)| *kept).map(|(sentence, _)| sentence.text.as_str()).collect();
-    passage.text = lines.join("\n\n");
-    passage.condensed = Some(ranked.first().map_or(0, |(merit, _)| (merit * 100.0) as u16));
-}
-
-/// Weighing every sentence of a long session would take longer than reading it. Only the opening of a passage, and
-/// the lines that give a reason or a decision, are weighed.
-fn promising_lines(passage: &Passage) -> String {
-    const SIGNS: [&str; 6] = ["because", "instead of", "decid", "oot cause", "因为", "因為"];
-    let opening = match passage.kind {
-        PassageKind::Aside | PassageKind::Report => 0,
-        _ => 3,
-    };
-    let is_searched = passage.kind != PassageKind::Report && SIGNS.iter().any(|sign| passage.text.contains(sign));
-    let lines = passage.text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("```")).enumerate();
-    let kept = lines
-        .take(if is_searched { usize::MAX } else { opening })
-        .filter(|&(at, line)| at < opening || SIGNS.iter().any(|sign| line.contains(sign)));
-    kept.take(6).map(|(_, line)| line.trim_start()).collect::<Vec<_>>().join("\n\n")
 }

@@ -16,6 +16,8 @@ use crate::store::Saved;
 use crate::{Checkpoint, Error, Launch, Result, SessionKey, Trigger, WorkState, text};
 
 const MIN_PREFIX: usize = 4;
+/// Ids this long are random, so no two runtimes share one.
+const WHOLE_ID: usize = 30;
 const MAX_AMBIGUOUS: usize = 10;
 
 /// A brief, with the state that it was written from.
@@ -79,8 +81,15 @@ impl Sessions {
         self.callers()?;
         let named = id.trim().split_once(':').filter(|(runtime, _)| self.adapter(runtime).is_ok());
         let (runtime, id) = named.map_or((None, id.trim()), |(runtime, id)| (Some(runtime), id));
-        let catalog = self
-            .catalog(|name| runtime.map_or_else(|| self.selects(name), |runtime| runtime.eq_ignore_ascii_case(name)))?;
+        let is_wanted =
+            |name: &str| runtime.map_or_else(|| self.selects(name), |runtime| runtime.eq_ignore_ascii_case(name));
+        // A whole id can be looked up without listing the stores.
+        let whole = self.runtimes().filter(|adapter| id.len() >= WHOLE_ID && is_wanted(adapter.runtime()));
+        let has_transcript = |key: &SessionKey| matches!(self.entry(key, None), Ok(Some(Entry { key: found, source: Source::Transcript(..) })) if found == *key);
+        if let Some(key) = whole.map(|adapter| SessionKey::new(adapter.runtime(), id)).find(has_transcript) {
+            return Ok(key);
+        }
+        let catalog = self.catalog(is_wanted)?;
         let starts = |entry: &&Entry<'_>| {
             id.len() >= MIN_PREFIX
                 && entry.key.session_id.get(..id.len()).is_some_and(|start| start.eq_ignore_ascii_case(id))

@@ -38,6 +38,10 @@ impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
                 Ok(lossy(bytes))
             }
 
+            fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
+                Ok(Cow::Borrowed(text))
+            }
+
             fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
                 Ok(Cow::Owned(lossy(bytes).into_owned()))
             }

@@ -64,6 +64,17 @@ impl<'a> Skimmer<'a> {
         Ok(())
     }
 
+    /// Like [`Skimmer::value`], where only a string will do. Most values are names and short strings.
+    #[inline(always)]
+    fn string(&mut self) -> Result<&'a str, Declined> {
+        if self.peek() != Some(b'"') {
+            return Err(Declined);
+        }
+        let start = self.at;
+        self.at = end_of_string(self.json.as_bytes(), start).ok_or(Declined)?;
+        self.json.get(start..self.at).ok_or(Declined)
+    }
+
     /// Passes over the next value and returns it as written.
     #[inline]
     fn value(&mut self) -> Result<&'a str, Declined> {
@@ -167,16 +178,16 @@ impl<'de> Deserializer<'de> for &mut Skimmer<'de> {
 
     /// A field's name is compared as written: no writer escapes plain ASCII letters.
     fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Declined> {
-        visitor.visit_borrowed_bytes(unquoted(self.value()?).ok_or(Declined)?)
+        visitor.visit_borrowed_bytes(unquoted(self.string()?).ok_or(Declined)?.as_bytes())
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Declined> {
         if self.peek() == Some(b'[') {
             return self.deserialize_any(visitor);
         }
-        let string = self.value()?;
-        match unquoted(string).filter(|bytes| memchr::memchr(b'\\', bytes).is_none()) {
-            Some(bytes) => visitor.visit_borrowed_bytes(bytes),
+        let string = self.string()?;
+        match unquoted(string).filter(|text| !text.as_bytes().contains(&b'\\')) {
+            Some(text) => visitor.visit_borrowed_str(text),
             None => serde_json::Deserializer::from_str(string).deserialize_bytes(visitor).or(Err(Declined)),
         }
     }
@@ -196,8 +207,9 @@ impl<'de> Deserializer<'de> for &mut Skimmer<'de> {
     }
 }
 
-fn unquoted(string: &str) -> Option<&[u8]> {
-    string.as_bytes().strip_prefix(b"\"")?.strip_suffix(b"\"")
+#[inline]
+fn unquoted(string: &str) -> Option<&str> {
+    string.strip_prefix('"')?.strip_suffix('"')
 }
 
 struct Members<'s, 'de> {
