@@ -19,6 +19,8 @@ const MAX_DILUTION: u32 = 200;
 /// The largest query weight and number of sessions for which the weights below were fitted.
 const USUAL_QUERY: f32 = 6.0;
 const USUAL_RIVALS: f32 = 30.0;
+/// The session that a prompt is about nearly always has this share of its telling words.
+const USUAL_SHARE: f32 = 0.6;
 
 /// Why a session matches a query. The amounts are in terms' weights, where a rare word weighs about 1.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -65,7 +67,10 @@ impl Evidence {
             1 if !self.refers_back => 2.0,
             _ => 0.0,
         };
-        let odds = 1.6 + self.fit() - 1.2 * level(self.unseen) + wording - chances - luck;
+        // A prompt about other work shares a few words with many sessions, and lacks the rest.
+        let share = self.matched.len() as f32 / (self.matched.len() + self.missing.len()).max(1) as f32;
+        let lacking = 8.0 * (USUAL_SHARE - share).max(0.0);
+        let odds = 1.6 + self.fit() - 1.2 * level(self.unseen) + wording - chances - luck - lacking;
         1.0 / (1.0 + f64::from(-odds).exp())
     }
 

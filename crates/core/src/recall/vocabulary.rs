@@ -21,47 +21,49 @@ const FUNCTION_WORDS: &str = "\
 
 /// Words of everyday speech and of every software project. They count, but for little.
 const COMMON_WORDS: &str = "\
-    able absolutely accept across actual add address afternoon afterwards agent ago agree ahead allow almost alone \
-    along already alright altogether always amount annoy another answer anybody anymore anyone anything anyway \
-    anywhere apart app apparently appear apply approach approve area arent around ask assume assumption attempt \
-    available avoid aware away awful back bad barely base bash basic become begin behave behavior behaviour behind \
-    believe beside besides best better beyond big bit bother bottom branch break briefly bring broken bug build \
-    bunch busy call came cant careful carefully carry case cause certain certainly chance change cheap check choose \
-    ci class claude clean cleanup clear clearly clever close code codebase codex com come command comment commit \
-    complete concise config confirm confuse consider consistent constantly continue cool correct couple cover create \
-    cryptic curious current day deal debug decide definitely delete depend dependency describe description detail \
-    dev developer didnt diff different directly directory discuss doc document documentation doesnt done dont double \
-    doubt dozen draft drop due earlier early easier easily easy eat edge edit effort elsewhere end enough ensure \
-    entire entirely error especially evening eventually every everybody everyone everything everywhere exactly \
-    example except exist expect explain extra fact fail failure fair fairly fall fancy far fast favor favour feature \
-    feedback feel fell felt figure file final finally find fine finish first fit five fix folder follow forever \
-    forget forgot format forward found four frankly friday friend full fully function funny gave general generally \
-    git github give given glad go goes going gone good grab great green guess guy half hand handle handling happen \
-    hard hardly havent hear heard heavy help hey high hmm hold honest honestly hope hopefully hour http https huge \
-    idea ideally imagine immediately implement implementation important impossible improve include indeed info \
-    inside install instead interest isnt issue keep kept kind kinda knew know lack land laptop large last late \
-    lately later latest lay learn least leave left leftover less life like likely line lint list little live local \
-    logic lol long longer look lose lost lot love low luck mad made main mainly make manage manual many master \
-    matter mean meant meanwhile mention merge message messy method middle mind minimal minor minute mislead miss \
-    mistake moment monday month morning mostly move name near nearly neat necessary need neither never new next nice \
-    night nobody none normal normally note nothing notice nowhere number obvious obviously odd often oh old ones \
-    open opinion option order original otherwise ought output outside overall package painful part particular pass \
-    past people perfect perhaps pick piece place plain plan plenty point poor possible possibly pr practical prefer \
+    able absolutely accept access across actual add address afternoon afterwards agent ago agree ahead ai allow \
+    almost alone along already alright altogether always amount annoy another answer anybody anymore anyone anything \
+    anyway anywhere apart api app apparently appear apply approach approve area arent around ask assume assumption \
+    attempt available avoid aware away awful back bad barely base bash basic become begin behave behavior behaviour \
+    behind believe beside besides best better beyond big bit bother bottom branch break briefly bring broken bug \
+    build bunch busy call came cant careful carefully carry case cause certain certainly chance change cheap check \
+    choose ci class claude clean cleanup clear clearly clever cli close code codebase codex com come command comment \
+    commit complete concise config confirm confuse consider consistent constantly continue cool correct couple cover \
+    create cryptic curious current data day deal debug decide definitely delete depend dependency depth describe \
+    description detail dev developer didnt diff different directly directory discuss doc document documentation \
+    doesnt done dont double doubt dozen draft drop due e2e earlier early easier easily easy eat edge edit effort \
+    elsewhere end enough ensure entire entirely env error especially evening eventually every everybody everyone \
+    everything everywhere exactly example except exist expect explain extra fact fail failure fair fairly fall fancy \
+    far fast favor favour feature feedback feel fell felt figure file final finally find fine finish first fit five \
+    fix focus folder follow forever forget forgot format forward found four frankly friday friend full fully \
+    function funny gave general generally git github give given glad go goes going gone good grab great green guess \
+    guy half hand handle handling happen hard hardly havent hear heard heavy help hey high hmm hold honest honestly \
+    hope hopefully hour http https huge idea ideally imagine immediately implement implementation important \
+    impossible improve include indeed info initial inside install instead interest isnt issue javascript js json jsx \
+    keep kept kind kinda knew know lack land laptop large last late lately later latest lay learn least leave left \
+    leftover less life like likely line lint list little live local localhost logic lol long longer look lose lost \
+    lot love low luck mad made main mainly make manage manual many markdown master matter md mean meant meanwhile \
+    mention merge message messy method middle mind minimal minor minute mislead miss mistake module moment monday \
+    month morning mostly move name near nearly neat necessary need neither never new next nice night nobody none \
+    normal normally note nothing notice nowhere number obvious obviously odd often oh old ones open opinion option \
+    order organize original otherwise ought output outside overall package painful part particular pass past people \
+    perfect perhaps pick piece place plain plan plenty point poor possible possibly pr practical practice prefer \
     pretty previous previously print probably problem proceed project promise proper properly pull purpose push put \
-    question quick quickly quite ran random rarely rather reach read readme ready real really reason reasonable \
-    rebase recall recent recently red refactor regard relate relevant remain remember remind remove rename replace \
-    repo repository request rerun resolve rest result resume return revert review rid right rip rough roughly run \
-    running sad said saw say second see seem seen send sense sensible serious seriously session set setting several \
-    short show shut side silly similar simple simplify simply single sit six skip slightly slow small solution \
-    somebody somehow someone something sometimes somewhat somewhere soon sorry sort sound source speak specific \
-    spend spent src stage stand start state status stay step stick still stop straight strange stuck stuff stupid \
-    suddenly suggest suggestion suite summarize summary super support suppose sure surely surprise take taken talk \
-    talked task tell ten terrible test thank thats therefore thing think third thorough thought three thursday time \
-    tiny tired today todo together told tomorrow ton tonight took top total totally touch toward tricky trouble true \
-    truly try tuesday turn twice two type typical ugly ultimately unclear understand undo unfortunately unit unless \
-    unlike update upon use useful useless user usual usually value various verify version wait walk wanna want \
-    warning wasnt watch wednesday week weekend weird went whats whenever wherever whoever whole wide wish wonder \
-    wont word work working worry worse worst worth wrap write wrong wrote www year yesterday \
+    py python question quick quickly quite ran random rarely rather reach read readme ready real really reason \
+    reasonable rebase recall recent recently red refactor regard relate relevant remain remember remind remove \
+    rename replace repo repository request rerun resolve rest result resume return revert review rid right rip rough \
+    roughly rs run running sad said saw say second see seem seen send sense sensible serious seriously session set \
+    setting several short show shut side silly similar simple simplest simplify simply single sit six skip slightly \
+    slow small solution somebody somehow someone something sometimes somewhat somewhere soon sorry sort sound source \
+    speak specific spend spent src stage stand start state status stay step stick still stop straight strange stuck \
+    stuff stupid suddenly suggest suggestion suite summarize summary super support suppose sure surely surprise take \
+    taken talk talked task tell ten terrible test thank thats therefore thing think third thorough thought three \
+    thursday time tiny tired tmp today todo together told tomorrow ton tonight took tool top total totally touch \
+    toward tricky trouble true truly try ts tsx tuesday turn twice two txt type typescript typical ugly ultimately \
+    unclear understand undo unfortunately unit unless unlike update upon use useful useless user usual usually value \
+    various verify version wait walk wanna want warning wasnt watch wednesday week weekend weird went whats whenever \
+    wherever whoever whole wide wish wonder wont word work working worry worse worst worth wrap write wrong wrote \
+    www yaml year yesterday yml \
     一下 一個 一个 這個 这个 那個 那个 可以 我們 我们 什麼 什么 怎麼 怎么 現在 现在 沒有 没有 不是 已經 已经 問題 \
     问题 繼續 继续 上次 之前 之後 之后 還是 还是 如果 因為 因为 所以 但是 然後 然后 需要 應該 应该 好像 幫我 帮我 \
     修改 測試 测试 代碼 代码 程式 檔案 文件 提交 檢查 检查 時候 时候 那件 件事 です ます して ください くだ ださ \
