@@ -9,7 +9,7 @@ use crate::measure::{Bench, Run};
 use crate::survey::Target;
 
 /// A moment, as Claude Code and Codex, OpenCode and OpenClaw name it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Moment([Option<&'static str>; 3]);
 
 const START: Moment = Moment([Some("SessionStart"), None, None]);
@@ -17,6 +17,9 @@ const PROMPT: Moment = Moment([Some("UserPromptSubmit"), Some("chat.message"), S
 const STOP: Moment = Moment([Some("Stop"), Some("session.idle"), Some("agent_end")]);
 const COMPACT: Moment =
     Moment([Some("PreCompact"), Some("experimental.session.compacting"), Some("before_compaction")]);
+const COMPACTED: Moment = Moment([None, None, Some("after_compaction")]);
+const RESTORE: Moment =
+    Moment([Some("SessionStart"), Some("experimental.compaction.autocontinue"), Some("before_prompt_build")]);
 const DELEGATE: Moment = Moment([Some("PreToolUse"), Some("tool.execute.before"), Some("before_tool_call")]);
 const END: Moment = Moment([Some("SessionEnd"), None, Some("session_end")]);
 
@@ -59,9 +62,13 @@ pub fn measure(bench: &mut Bench<'_>, target: &Target) -> Result {
     }
     row("before delegation", DELEGATE, &same, "")?;
     row("before compaction", COMPACT, &same, "")?;
-    let compacted =
-        |bench: &Bench<'_>| COMPACT.call(bench, target, id, "").finish().map(|()| (id.to_owned(), "token-optimizer"));
-    row("prompt after compaction", PROMPT, &compacted, "go on")?;
+    let compacted = |bench: &Bench<'_>| {
+        for moment in [PROMPT, COMPACT, COMPACTED].into_iter().filter(|moment| moment.name(target).is_some()) {
+            moment.call(bench, target, id, "go on").finish()?;
+        }
+        Ok((id.to_owned(), "token-optimizer"))
+    };
+    row("restore after compaction", RESTORE, &compacted, "go on")?;
     row("end", END, &same, "")
 }
 
@@ -90,7 +97,8 @@ impl Moment {
                 json!({"hook": name, "event": {"prompt": prompt}, "ctx": context})
             }
             runtime => json!({
-                "hook_event_name": name, "session_id": id, "cwd": cwd, "prompt": prompt, "source": "startup",
+                "hook_event_name": name, "session_id": id, "cwd": cwd, "prompt": prompt,
+                "source": if self == RESTORE { "compact" } else { "startup" },
                 "transcript_path": if id == target.id() { target.path.clone() } else { target.path.with_file_name(format!("{id}.jsonl")) },
                 "tool_name": if runtime == "codex" { "spawn_agent" } else { "Agent" }
             }),

@@ -21,9 +21,11 @@ pub fn measure(bench: &mut Bench<'_>) -> Result {
     bench.command("claim", &["claim", "issue-42", "--as", "benchmark"], "issue-42")?;
     bench.command("pause", &PAUSE, "")?;
     mcp::tool(bench, "", "pause", json!({"next": PAUSE[2]}), mcp::ANSWERED)?;
-    for args in [&["session-init"][..], &["resume", "--dry-run"], &["resume"]] {
+    let rows =
+        [(&["session-init", "--json"][..], ".planning"), (&["resume", "--dry-run"], PAUSE[2]), (&["resume"], PAUSE[2])];
+    for (args, expected) in rows {
         bench.row(&format!("{}, after a pause", args.join(" ")), |bench| {
-            bench.product(&PAUSE).finish().map(|()| bench.product(args).expecting(PAUSE[2]))
+            bench.product(&PAUSE).finish().map(|()| bench.product(args).expecting(expected))
         })?;
     }
     Ok(files::remove(&bench.cwd.join(".planning"))?)
