@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 
+use super::row::{Field, Row};
 use crate::distill::Fold;
 use crate::repo::Project;
 use crate::sessions::Entry;
@@ -26,54 +27,6 @@ const SCHEMA: &str = "
     CREATE VIRTUAL TABLE terms USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii');
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, row);
     INSERT INTO terms (terms, rank) VALUES ('hashsize', 16777216);";
-
-/// Which part of a session a passage is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Field {
-    /// The title, the goal, the branch and the commits.
-    Headline,
-    User,
-    /// A reply that ended a turn, or a plan.
-    Agent,
-    /// Words on the way, and pasted material.
-    Passing,
-    Path,
-    Error,
-    /// Summaries and subagents' reports.
-    SecondHand,
-}
-
-/// A passage's row: project, session, number and field, from the high bits down. So one project is one range of
-/// rows, and a term's postings alone say where and how it is used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Row(pub i64);
-
-impl Row {
-    pub const MAX_NUMBER: u32 = (1 << 19) - 1;
-
-    pub fn new(project: i64, session: i64, number: u32, field: Field) -> Self {
-        Self(project << 45 | session << 22 | i64::from(number) << 3 | field as i64)
-    }
-
-    pub fn project(self) -> i64 {
-        self.0 >> 45
-    }
-
-    pub fn session(self) -> i64 {
-        self.0 >> 22 & ((1 << 23) - 1)
-    }
-
-    pub fn field(self) -> Field {
-        [Field::Headline, Field::User, Field::Agent, Field::Passing, Field::Path, Field::Error, Field::SecondHand]
-            .get(self.0 as usize & 7)
-            .copied()
-            .unwrap_or(Field::Passing)
-    }
-
-    pub fn first_of(project: i64, session: i64) -> i64 {
-        Self::new(project, session, 0, Field::Headline).0
-    }
-}
 
 /// How far a session was read.
 pub(crate) struct Bookmark {

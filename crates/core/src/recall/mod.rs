@@ -6,6 +6,7 @@ mod intent;
 mod postings;
 mod rank;
 mod refresh;
+mod row;
 mod search;
 mod vocabulary;
 mod wording;

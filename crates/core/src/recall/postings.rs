@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use rusqlite::params;
 
-use super::index::{Index, Row};
+use super::index::Index;
+use super::row::Row;
 use crate::repo::Project;
 
 /// A term with this many postings in one project says too little to be worth reading them.

@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::index::{Field, Index, Row};
+use super::index::Index;
 use super::postings::{MAX_SPREAD, Pool};
+use super::row::{Field, Row};
 use super::words::{self, Shape};
 use super::{Highlighter, vocabulary, wording};
 use crate::redact::clean;

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::index::{Bookmark, Field, Index, Indexable, Row, Update};
+use super::index::{Bookmark, Index, Indexable, Update};
+use super::row::{Field, Row};
 use super::{chunks, words};
 use crate::distill::{self, Tap};
 use crate::repo::{Project, paths};
